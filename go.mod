@@ -1,0 +1,17 @@
+module github.com/sonarview-go/sonarsign
+
+go 1.25.0
+
+require (
+	github.com/go-faster/jx v1.2.0
+	github.com/google/go-cmp v0.7.0
+	github.com/hashicorp/go-retryablehttp v0.7.8
+	golang.org/x/sync v0.22.0
+)
+
+require (
+	github.com/go-faster/errors v0.7.1 // indirect
+	github.com/hashicorp/go-cleanhttp v0.5.2 // indirect
+	github.com/segmentio/asm v1.2.1 // indirect
+	golang.org/x/sys v0.20.0 // indirect
+)

@@ -1,0 +1,24 @@
+// Package errtree inspects errors made with errors.Join.
+package errtree
+
+import "errors"
+
+// Only reports whether err is target and nothing else. A receiver that joins
+// one effect's ErrSkip with another's failure has failed, though errors.Is
+// finds ErrSkip in its error.
+func Only(err, target error) bool {
+	for ; err != nil; err = errors.Unwrap(err) {
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			for _, branch := range joined.Unwrap() {
+				if !Only(branch, target) {
+					return false
+				}
+			}
+			return errors.Is(err, target)
+		}
+		if errors.Unwrap(err) == nil {
+			return errors.Is(err, target)
+		}
+	}
+	return false
+}
