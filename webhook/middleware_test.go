@@ -1,0 +1,101 @@
+package webhook_test
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/webhook"
+	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
+)
+
+var echo = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
+
+func TestMiddlewareHandsOnTheExactBody(t *testing.T) {
+	h := staticRig(scoped(events.ScopeOrganization, "A")).Middleware(echo)
+	for _, payload := range []string{string(body), "\uFEFFnot \xff JSON\r\n", `{"kind":"another schema"}`, ""} {
+		w := serve(h, webhooktest.NewRawRequest(key, []byte(payload)))
+		testkit.Equal(t, w.Code, 200)
+		testkit.Equal(t, w.Body.String(), payload)
+	}
+	forged := serve(h, webhooktest.NewRawRequest(webhook.NewSecret("k1", "guess"), body))
+	testkit.Equal(t, []int{forged.Code, forged.Body.Len()}, []int{401, 0})
+}
+
+func TestMiddlewareRefusesAnotherOwnerInBodiesThatDoNotDecode(t *testing.T) {
+	h := staticRig(scoped(events.ScopeOrganization, "A")).Middleware(echo)
+	for _, payload := range []string{`{"organization_id":"B"}`, `{"signers":[{}],"organization_id":7} trailing`} {
+		testkit.Equal(t, serve(h, webhooktest.NewRawRequest(key, []byte(payload))).Code, 403)
+	}
+}
+
+func TestMiddlewareAnswers(t *testing.T) {
+	type writer = http.ResponseWriter
+	for name, c := range map[string]struct {
+		next    http.HandlerFunc
+		status  int
+		outcome webhook.Outcome
+	}{
+		"silent": {func(writer, *http.Request) {}, 200, "processed"},
+		"202":    {func(w writer, _ *http.Request) { w.WriteHeader(202) }, 202, "processed"},
+		"404":    {http.NotFound, 404, "receiver_failed"},
+		"410": {func(w writer, _ *http.Request) {
+			w.Header().Set("Content-Length", "4")
+			w.WriteHeader(410)
+			_, _ = io.WriteString(w, "gone")
+			w.(http.Flusher).Flush()
+			w.WriteHeader(200)
+		}, 503, "unsafe_status"},
+		"redirect": {http.RedirectHandler("/login", 302).ServeHTTP, 503, "unsafe_status"},
+		"panic":    {func(writer, *http.Request) { panic("boom") }, 503, "receiver_panicked"},
+		"controller": {func(w writer, _ *http.Request) {
+			controller := http.NewResponseController(w)
+			testkit.ErrorIs(t, controller.SetWriteDeadline(time.Now().Add(time.Minute)), nil)
+			w.WriteHeader(http.StatusEarlyHints)
+			w.WriteHeader(201)
+			testkit.ErrorIs(t, controller.Flush(), nil)
+		}, 201, "processed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := staticRig(key)
+			server := httptest.NewServer(v.Middleware(c.next))
+			defer server.Close()
+			status, header, err := post(t, server.URL)
+			testkit.Must(t, err)
+
+			o := v.observed(t)
+			testkit.Equal(t, []int{status, o.StatusCode}, []int{c.status, c.status})
+			testkit.Equal(t, o.Outcome, c.outcome)
+			testkit.Equal(t, header.Get("Location"), "")
+			testkit.Equal(t, header.Get("Retry-After") != "", c.status == 503)
+			testkit.Equal(t, v.log.String() != "", c.status >= 400)
+		})
+	}
+}
+
+func TestMiddlewareBreaksTheConnectionOnAPanicAfter200(t *testing.T) {
+	v := staticRig(key)
+	server := httptest.NewServer(v.Middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(200)
+		panic("boom")
+	})))
+	defer server.Close()
+	if status, _, err := post(t, server.URL); err == nil {
+		t.Errorf("the sender got %d", status)
+	}
+	testkit.ErrorIs(t, v.observed(t).Err, webhook.ErrReceiverPanicked)
+}
+
+func TestMiddlewareSilenceAfterTimeoutIsNoSuccess(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		v := staticRig(key)
+		w := serve(v.Middleware(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })), signed())
+		testkit.Equal(t, w.Code, 503)
+		testkit.ErrorIs(t, v.observed(t).Err, webhook.ErrReceiverTimeout)
+	})
+}

@@ -1,0 +1,104 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/sonarview-go/sonarsign/internal/option"
+)
+
+// Options tunes a [Verifier]. Nil, or a zero field, means the default.
+type Options struct {
+	// MaxBodyBytes is the largest body accepted. Default: 1 MiB.
+	MaxBodyBytes int64
+	// Timeout ends the context of a receiver or a wrapped handler. The answer
+	// waits until it returns, so it should heed that context. Default: 30 seconds.
+	Timeout time.Duration
+	// Logger gets failures only. Default: slog.Default().
+	Logger *slog.Logger
+	// Observe is called once for each request to Handler, Middleware or
+	// Dispatch, with the request's context. Default: none.
+	Observe func(context.Context, Observation)
+}
+
+// Verifier checks deliveries against the keys of a [SecretStore]. It is safe
+// for concurrent use.
+type Verifier struct {
+	store SecretStore
+	opts  Options
+}
+
+// NewVerifier returns a verifier that trusts the keys in store.
+func NewVerifier(store SecretStore, opts *Options) *Verifier {
+	if store == nil {
+		panic("webhook: NewVerifier needs a SecretStore")
+	}
+	v := &Verifier{store: store}
+	if opts != nil {
+		v.opts = *opts
+	}
+	option.Default(&v.opts.MaxBodyBytes, 1<<20)
+	option.Default(&v.opts.Timeout, 30*time.Second)
+	return v
+}
+
+// Verify checks that header, the value of [SignatureHeader], signs rawBody:
+// the bytes exactly as they arrived. It may wait for the store to refresh. It
+// does not parse the body; [Delivery.Event] does, and checks the organization.
+// Answer an error with its [StatusCode].
+func (v *Verifier) Verify(rawBody []byte, header string) (Delivery, error) {
+	return v.VerifyContext(context.Background(), rawBody, header)
+}
+
+// VerifyContext is [Verifier.Verify] with a context that bounds the wait for
+// the store.
+func (v *Verifier) VerifyContext(ctx context.Context, rawBody []byte, header string) (Delivery, error) {
+	sig, secret, err := v.resolve(ctx, header, int64(len(rawBody)))
+	if err != nil {
+		return Delivery{}, err
+	}
+	return authenticate(rawBody, &sig, secret)
+}
+
+// resolve does all that can be done without the body, so that a request which
+// is refused, or waits for a key, holds none.
+func (v *Verifier) resolve(ctx context.Context, header string, bodySize int64) (signature, Secret, error) {
+	sig, err := parseSignature(header)
+	if err != nil {
+		return signature{}, Secret{}, err
+	}
+	if bodySize > v.opts.MaxBodyBytes {
+		return signature{}, Secret{}, tooLarge(v.opts.MaxBodyBytes)
+	}
+
+	secret, err := v.store.Secret(ctx, sig.keyID)
+	if err == nil && secret.key == nil {
+		err = ErrUnusableSecret
+	}
+	if err != nil {
+		if !errors.Is(err, ErrUnknownKey) && !errors.Is(err, ErrUnusableSecret) && !errors.Is(err, ErrSecretsUnavailable) {
+			err = fmt.Errorf("%w: %w", ErrSecretsUnavailable, err)
+		}
+		return signature{}, Secret{}, withKeyID(err, sig.keyID)
+	}
+	if secret.KeyID != sig.keyID {
+		secret.KeyID = strings.Clone(sig.keyID)
+	}
+	return sig, secret, nil
+}
+
+func authenticate(body []byte, sig *signature, secret Secret) (Delivery, error) {
+	if !secret.key.signed(body, &sig.digest) {
+		return Delivery{}, withKeyID(ErrBadSignature, secret.KeyID)
+	}
+	return Delivery{Body: body, KeyID: secret.KeyID, KeyScope: secret.Scope, KeyOrganization: secret.Organization}, nil
+}
+
+// withKeyID quotes and shortens the id, which is anyone's text.
+func withKeyID(err error, keyID string) error { return fmt.Errorf("%w (keyId %.48q)", err, keyID) }
+
+func tooLarge(limit int64) error { return fmt.Errorf("%w (%d bytes)", ErrBodyTooLarge, limit) }
