@@ -1,0 +1,55 @@
+package sonarview
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/webhook"
+)
+
+// Secrets returns every key that may sign a delivery. Pass the method to
+// [webhook.NewSecretCache].
+func (c *Client) Secrets(ctx context.Context) ([]webhook.Secret, error) {
+	var reply secretsReply
+	if err := c.exchange(ctx, http.MethodGet, c.private().Routes.Secrets, nil, &reply, true); err != nil {
+		return nil, err
+	}
+	secrets := make([]webhook.Secret, len(reply.Secrets))
+	for i, item := range reply.Secrets {
+		secrets[i] = webhook.NewSecret(string(item.KeyID), item.Secret)
+		secrets[i].Scope = events.Scope(strings.ToLower(string(item.Scope)))
+		secrets[i].Organization = string(item.Organization)
+	}
+	return secrets, nil
+}
+
+type secretsReply struct {
+	Secrets []struct {
+		KeyID        identifier `json:"keyId"`
+		Secret       string     `json:"secret"`
+		Scope        identifier `json:"scope"`
+		Organization identifier `json:"organizationId"`
+	} `json:"secrets"`
+}
+
+// check accepts an empty list, which revokes every key, and a list with one
+// usable item, so that a bad item does not take the good ones with it.
+func (r *secretsReply) check() *misfit {
+	if r.Secrets == nil {
+		return &misfit{"secrets", "is missing"}
+	}
+	var fault *misfit
+	for _, item := range r.Secrets {
+		switch {
+		case item.KeyID == "":
+			fault = missing("secrets.keyId")
+		case item.Secret == "":
+			fault = missing("secrets.secret")
+		default:
+			return nil
+		}
+	}
+	return fault
+}

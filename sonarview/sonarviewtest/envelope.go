@@ -1,0 +1,190 @@
+package sonarviewtest
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"slices"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
+)
+
+// Document describes a request to create. Every field is optional.
+type Document struct {
+	ExternalID string
+	// Organization defaults to Options.Organization.
+	Organization string
+	// Signers defaults to one.
+	Signers []events.Person
+}
+
+type envelope struct {
+	sonarview.Request
+	completion []message // what a resend sends
+}
+
+// Create makes a request in status "sent", which causes no event. Requests are
+// numbered from 1.
+func (s *Server) Create(d Document) sonarview.Request {
+	e := &envelope{Request: sonarview.Request{
+		Organization: cmp.Or(d.Organization, s.opts.Organization),
+		Envelope:     events.Envelope{Token: newToken(), ExternalID: d.ExternalID, Status: events.StatusSent},
+	}}
+	if len(d.Signers) == 0 {
+		d.Signers = []events.Person{{Name: "Test Signer", Email: "signer@example.com"}}
+	}
+	for _, p := range d.Signers {
+		e.Signers = append(e.Signers, events.Signer{Name: p.Name, Email: p.Email, Status: events.SignerNotified})
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.envelopes = append(s.envelopes, e)
+	e.ID = sonarview.RequestID(len(s.envelopes))
+	return e.snapshot()
+}
+
+// View opens the document as the signer with that index, and sends doc_viewed.
+//
+// Like the other steps of an envelope's life, it returns an error only for a
+// step that cannot happen. A failed delivery is retried; see [Server.Attempts].
+func (s *Server) View(id sonarview.RequestID, signer int) error {
+	return s.act(id, signer, func(e *envelope, who *events.Signer) []message {
+		who.Status, e.Status = events.SignerViewed, events.StatusInProgress
+		return s.messages(e, &events.DocViewed{Signer: who.Person()})
+	})
+}
+
+// Sign signs as the signer with that index. Only the last signature sends
+// events: doc_signed and doc_completed.
+func (s *Server) Sign(id sonarview.RequestID, signer int) error {
+	return s.act(id, signer, func(e *envelope, who *events.Signer) []message {
+		who.Status, e.Status = events.SignerSigned, events.StatusInProgress
+		if slices.ContainsFunc(e.Signers, func(s events.Signer) bool { return s.Status != events.SignerSigned }) {
+			return nil
+		}
+		e.Status = events.StatusCompleted
+		link := s.link(e.ID)
+		e.completion = s.messages(e, &events.DocSigned{Signer: who.Person(), SignedFile: link}, &events.DocCompleted{SignedFile: link})
+		return e.completion
+	})
+}
+
+// Complete signs as everyone who has not yet.
+func (s *Server) Complete(id sonarview.RequestID) error {
+	r, err := s.request(id)
+	if err != nil {
+		return err
+	}
+	if r.Status.Final() || len(r.Declined()) > 0 {
+		return fmt.Errorf("sonarviewtest: request %d is %s with %d refusals, so it cannot complete", id, r.Status, len(r.Declined()))
+	}
+	for i, signer := range r.Signers {
+		if signer.Status != events.SignerSigned && err == nil {
+			err = s.Sign(id, i)
+		}
+	}
+	return err
+}
+
+// Refuse declines as the signer with that index, and sends doc_refused. The
+// envelope's status stays as it is.
+func (s *Server) Refuse(id sonarview.RequestID, signer int, reason string) error {
+	return s.act(id, signer, func(e *envelope, who *events.Signer) []message {
+		who.Status = events.SignerDeclined
+		return s.messages(e, &events.DocRefused{Signer: who.Person(), Reason: reason})
+	})
+}
+
+// Cancel cancels the request, and sends doc_canceled.
+func (s *Server) Cancel(id sonarview.RequestID) error {
+	return s.end(id, events.StatusCanceled, new(events.DocCanceled))
+}
+
+// Expire ends the request's time, and sends doc_expired.
+func (s *Server) Expire(id sonarview.RequestID) error {
+	return s.end(id, events.StatusExpired, new(events.DocExpired))
+}
+
+func (s *Server) end(id sonarview.RequestID, status events.Status, event events.Event) error {
+	return s.change(id, func(e *envelope) ([]message, error) {
+		e.Status = status
+		return s.messages(e, event), nil
+	})
+}
+
+func (s *Server) act(id sonarview.RequestID, signer int, step func(*envelope, *events.Signer) []message) error {
+	return s.change(id, func(e *envelope) ([]message, error) {
+		if signer < 0 || signer >= len(e.Signers) {
+			return nil, fmt.Errorf("sonarviewtest: request %d has no signer %d", id, signer)
+		}
+		who := &e.Signers[signer]
+		if who.Status == events.SignerSigned || who.Status == events.SignerDeclined {
+			return nil, fmt.Errorf("sonarviewtest: signer %d of request %d has already %s", signer, id, who.Status)
+		}
+		return step(e, who), nil
+	})
+}
+
+// change runs step under the lock and delivers its events outside it, since a
+// receiver may call the API.
+func (s *Server) change(id sonarview.RequestID, step func(*envelope) ([]message, error)) error {
+	var out []message
+	s.mu.Lock()
+	e, err := s.find(id)
+	switch {
+	case err != nil:
+	case e.Status.Final():
+		err = fmt.Errorf("sonarviewtest: request %d is already %s", id, e.Status)
+	default:
+		out, err = step(e)
+	}
+	s.mu.Unlock()
+
+	s.send(out)
+	return err
+}
+
+// messages fixes each event's payload, which every later attempt repeats.
+func (s *Server) messages(e *envelope, list ...events.Event) []message {
+	out := make([]message, len(list))
+	for i, event := range list {
+		base := event.Common()
+		base.Envelope = e.Envelope
+		base.Origin = events.Origin{SignedScope: s.scope, ClaimedOrganization: e.Organization}
+		out[i] = message{id: e.ID, origin: base.Origin, body: webhooktest.Payload(event)}
+	}
+	return out
+}
+
+func (s *Server) find(id sonarview.RequestID) (*envelope, error) {
+	if id < 1 || int64(id) > int64(len(s.envelopes)) {
+		return nil, fmt.Errorf("sonarviewtest: no request %d", id)
+	}
+	return s.envelopes[id-1], nil
+}
+
+func (s *Server) request(id sonarview.RequestID) (sonarview.Request, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e, err := s.find(id)
+	if err != nil {
+		return sonarview.Request{}, err
+	}
+	return e.snapshot(), nil
+}
+
+func (e *envelope) snapshot() sonarview.Request {
+	r := e.Request
+	r.Signers = slices.Clone(r.Signers)
+	return r
+}
+
+func newToken() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:]) // It never fails.
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+}

@@ -1,0 +1,37 @@
+package sonarview
+
+import (
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+func newTransport(dialer *net.Dialer, headerTimeout time.Duration) *http.Transport {
+	dialer.Timeout = 10 * time.Second
+	return &http.Transport{
+		DialContext:            dialer.DialContext,
+		ForceAttemptHTTP2:      true,
+		TLSHandshakeTimeout:    10 * time.Second,
+		ResponseHeaderTimeout:  headerTimeout,
+		MaxResponseHeaderBytes: 1 << 20,
+		MaxIdleConns:           128,
+		MaxIdleConnsPerHost:    64,
+		IdleConnTimeout:        90 * time.Second,
+	}
+}
+
+// guardedTransport has no CloseIdleConnections, on purpose: go-retryablehttp
+// calls it after each failure, which would empty a pool that the user shares.
+type guardedTransport struct{ next http.RoundTripper }
+
+func (t guardedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	resp, err := t.next.RoundTrip(r)
+	if err == nil && resp.StatusCode/100 == 3 {
+		// http.Client would quote a Location that it cannot parse, query and all.
+		if _, err := url.Parse(resp.Header.Get("Location")); err != nil {
+			resp.Header.Del("Location")
+		}
+	}
+	return resp, err
+}
