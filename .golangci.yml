@@ -11,8 +11,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      # Tables of statuses read better as numbers.
-      - {path: _test\.go, linters: [usestdlibvars]}
+      # In tests, statuses read better as numbers and stubs have fixed results.
+      - {path: _test\.go, linters: [usestdlibvars, unparam]}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -28,8 +28,8 @@ func TestDownloadSendsNoCredentials(t *testing.T) {
 			next(w, r)
 		})
 	}
-	link := bare(http.RedirectHandler(bare(text(pdf)), 302).ServeHTTP) + query
-	user := &inMemory{handler: http.RedirectHandler(link, 307).ServeHTTP}
+	link := bare(http.RedirectHandler(bare(text(pdf)), http.StatusFound).ServeHTTP) + query
+	user := &inMemory{handler: http.RedirectHandler(link, http.StatusTemporaryRedirect).ServeHTTP}
 	c := newClient(t, start(t, http.NotFound), sonarview.Options{HTTPClient: &http.Client{Transport: user}})
 
 	var file bytes.Buffer
@@ -53,11 +53,11 @@ func TestDownloadReplacesADeadLinkOnce(t *testing.T) {
 			w.Header().Set("Location", "/%zz"+query)
 			w.WriteHeader(302)
 		}),
-		start(t, http.RedirectHandler(query, 302).ServeHTTP),
+		start(t, http.RedirectHandler(query, http.StatusFound).ServeHTTP),
 		"ftp://127.0.0.1" + query, "\x00" + query,
 	}
 	for _, link := range dead {
-		for _, route := range []http.HandlerFunc{text(`{"url":"` + good + `"}`), http.RedirectHandler(good, 302).ServeHTTP, text(pdf)} {
+		for _, route := range []http.HandlerFunc{text(`{"url":"` + good + `"}`), http.RedirectHandler(good, http.StatusFound).ServeHTTP, text(pdf)} {
 			var file bytes.Buffer
 			testkit.Must(t, newClient(t, start(t, route), sonarview.Options{}).Download(t.Context(), &file, link, 7))
 			testkit.Equal(t, file.String(), pdf)
@@ -137,7 +137,7 @@ func TestDownloadRefusesLoopbackUnlessTheAPIIsThere(t *testing.T) {
 	}
 	testkit.Omits(t, &log, "retrying")
 
-	withUser := start(t, http.RedirectHandler(strings.Replace(own, "//", "//user@", 1), 302).ServeHTTP)
+	withUser := start(t, http.RedirectHandler(strings.Replace(own, "//", "//user@", 1), http.StatusFound).ServeHTTP)
 	testkit.ErrorIs(t, answering(t, "").Download(t.Context(), io.Discard, withUser, 0), sonarview.ErrForbiddenLink)
 }
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// ErrSkip, returned by a [Receiver], acknowledges the event but records
-// nothing as done: behind dedupe.Once, a resend reaches the receiver again.
+// ErrSkip is a [Receiver]'s way to acknowledge an event but record nothing as
+// done: behind dedupe.Once, a resend reaches the receiver again.
 // Joined with another error, it counts for nothing and the delivery fails.
 var ErrSkip = errors.New("webhook: event skipped")
 

@@ -51,7 +51,7 @@ func TestMiddlewareAnswers(t *testing.T) {
 			w.(http.Flusher).Flush()
 			w.WriteHeader(200)
 		}, 503, "unsafe_status"},
-		"redirect": {http.RedirectHandler("/login", 302).ServeHTTP, 503, "unsafe_status"},
+		"redirect": {http.RedirectHandler("/login", http.StatusFound).ServeHTTP, 503, "unsafe_status"},
 		"panic":    {func(writer, *http.Request) { panic("boom") }, 503, "receiver_panicked"},
 		"controller": {func(w writer, _ *http.Request) {
 			controller := http.NewResponseController(w)

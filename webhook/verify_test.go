@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
@@ -151,8 +152,10 @@ func TestUnusableSecretsVerifyNothing(t *testing.T) {
 func TestSecretsPrintRedacted(t *testing.T) {
 	cache := webhook.NewSecretCache(func(context.Context) ([]webhook.Secret, error) { return []webhook.Secret{key}, nil }, nil)
 	v := webhook.NewVerifier(cache, nil)
-	_, err := v.Verify(body, webhooktest.Sign(key, body))
-	testkit.Must(t, err)
+	synctest.Test(t, func(t *testing.T) { // It returns once the fetch's goroutines have.
+		_, err := v.Verify(body, webhooktest.Sign(key, body))
+		testkit.Must(t, err)
+	})
 
 	type holder struct {
 		secret  webhook.Secret
@@ -161,7 +164,7 @@ func TestSecretsPrintRedacted(t *testing.T) {
 	}
 	text := testkit.Renderings(key, &key, holder{key, &key, []webhook.Secret{key}}, []webhook.Secret{key}, webhook.StaticSecrets(key), cache, v)
 	value := []byte(key.Reveal())
-	testkit.Omits(t, text, string(value), fmt.Sprintf("%x", value), strings.Trim(fmt.Sprint(value), "[]"))
+	testkit.Omits(t, text, string(value), fmt.Sprintf("%x", value), strings.Trim(fmt.Sprintf("%d", value), "[]"))
 	testkit.Contains(t, text, `KeyID:"k1"`, "REDACTED")
 
 	testkit.Equal(t, key, webhook.NewSecret("k1", "first-secret-value"))
