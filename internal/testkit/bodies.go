@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"runtime"
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
@@ -44,13 +43,4 @@ func Bodies(signers ...int) []Body {
 			Body{fmt.Sprintf("%d-indented", n), n, indented.Bytes()})
 	}
 	return bodies
-}
-
-// Allocated returns how many bytes the process allocates while fn runs.
-func Allocated(fn func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	fn()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
 }

@@ -1,0 +1,140 @@
+package dedupe_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/webhook"
+	"github.com/sonarview-go/sonarsign/webhook/dedupe"
+	"github.com/sonarview-go/sonarsign/webhook/dedupe/dedupetest"
+	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
+)
+
+// The SQL ledger is tested on real databases, in internal/trials.
+
+func TestMemoryConforms(t *testing.T) {
+	testkit.Must(t, dedupetest.CheckLedger(t.Context(), dedupe.NewMemory(nil)))
+}
+
+// marksFirst has the classic fault: it marks, then works.
+type marksFirst struct{ dedupe.Ledger }
+
+func (l marksFirst) Do(ctx context.Context, key dedupe.Key, fn func(context.Context) error) error {
+	fresh := false
+	if err := l.Ledger.Do(ctx, key, func(context.Context) error { fresh = true; return nil }); err != nil || !fresh {
+		return err
+	}
+	return fn(ctx)
+}
+
+// forgetful remembers nothing.
+type forgetful struct{ dedupe.Ledger }
+
+func (forgetful) Do(ctx context.Context, _ dedupe.Key, fn func(context.Context) error) error {
+	return fn(ctx)
+}
+
+func TestCheckLedgerFindsFaults(t *testing.T) {
+	testkit.Contains(t, dedupetest.CheckLedger(t.Context(), marksFirst{dedupe.NewMemory(nil)}), "leaves no mark", "while the first was running")
+	testkit.Contains(t, dedupetest.CheckLedger(t.Context(), forgetful{dedupe.NewMemory(nil)}), "each key runs once", "ran 16 times", "Forget")
+}
+
+func TestMemoryForgetsTheOldest(t *testing.T) {
+	l := dedupe.NewMemory(&dedupe.MemoryOptions{MaxMarks: 2})
+	var ran string
+	for _, step := range []string{"a1", "a2", "a1", "b1", "a2", "a1", "b1", "a2"} {
+		testkit.Must(t, l.Do(t.Context(), dedupe.Key{Token: step[:1], Event: step[1:]}, func(context.Context) error {
+			ran += step + " "
+			return nil
+		}))
+	}
+	testkit.Equal(t, ran, "a1 a2 b1 a1 a2 ")
+}
+
+// Keys are stored, so these values may never change. The digests come from:
+// printf 't\n%s' "$detail" | sha256sum | cut -c-32
+func TestKeysAreStable(t *testing.T) {
+	base := events.Base{Envelope: events.Envelope{Token: "t"}}
+	for want, same := range map[string][]events.Event{
+		"doc_completed": {&events.DocCompleted{Base: base}, &events.DocCompleted{Base: base, SignedFile: "new link"}},
+		"doc_signed":    {&events.DocSigned{Base: base}},
+		"doc_canceled":  {&events.DocCanceled{Base: base}},
+		"doc_expired":   {&events.DocExpired{Base: base}},
+		"doc_refused:1414a66cee355856473f5c64076d01d0": {
+			&events.DocRefused{Base: base, Signer: events.Person{Name: "A", Email: "a@example.com"}, Reason: "no"},
+			&events.DocRefused{Base: base, Signer: events.Person{Name: "B", Email: " A@Example.com"}},
+		},
+		"doc_refused:8da23a55005eebc9b7e62ca38ac8594e": {&events.DocRefused{Base: base, Signer: events.Person{Name: "Ana  Lima"}}},
+	} {
+		for _, e := range same {
+			key, _ := dedupe.KeyOf(e)
+			testkit.Equal(t, key, dedupe.Key{Token: "t", Event: want})
+		}
+	}
+	testkit.Equal(t, dedupe.Key{Token: "t", Event: "doc_completed"}.String(), "a582db0f1d473ddb0d3abbc0666a34dd")
+
+	for _, e := range []events.Event{&events.DocViewed{Base: base}, &events.Unknown{Base: base}, &events.DocRefused{Base: base}} {
+		_, ok := dedupe.KeyOf(e)
+		testkit.Equal(t, ok, false)
+	}
+}
+
+func TestOnceBehindHandler(t *testing.T) {
+	secret := webhook.NewSecret("k", "v")
+	var outcome webhook.Outcome
+	v := webhook.NewVerifier(webhook.StaticSecrets(secret), &webhook.Options{
+		Logger:  testkit.Quiet,
+		Observe: func(_ context.Context, o webhook.Observation) { outcome = o.Outcome },
+	})
+	var result error
+	h := v.Handler(dedupe.Once(dedupe.NewMemory(nil), webhook.ReceiverFunc(func(ctx context.Context, _ events.Event) error {
+		_, err := dedupe.Tx(ctx)
+		testkit.ErrorIs(t, err, dedupe.ErrNoTx)
+		return result
+	})))
+
+	for _, step := range []struct {
+		event  events.Event
+		result error
+		want   webhook.Outcome
+	}{
+		{&events.DocCompleted{}, errors.New("down"), "receiver_failed"},
+		{&events.DocCompleted{}, webhook.ErrSkip, "skipped"},
+		{&events.DocCompleted{}, nil, "processed"},
+		{&events.DocCompleted{SignedFile: "other bytes"}, errors.New("must not run"), "duplicate"},
+		{&events.DocViewed{}, nil, "processed"},
+		{&events.DocViewed{}, nil, "processed"},
+	} {
+		result = step.result
+		h.ServeHTTP(httptest.NewRecorder(), webhooktest.NewRequest(secret, step.event))
+		testkit.Equal(t, outcome, step.want)
+	}
+}
+
+func BenchmarkMemory(b *testing.B) {
+	for _, size := range []int{100_000, 1_000_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			l, n := dedupe.NewMemory(&dedupe.MemoryOptions{MaxMarks: size}), 0
+			mark := func() {
+				n++
+				if err := l.Do(b.Context(), dedupe.Key{Token: fmt.Sprint(n), Event: "doc_completed"}, func(context.Context) error { return nil }); err != nil {
+					b.Fatal(err)
+				}
+			}
+			grown := testkit.PeakHeap(func() {
+				for range size {
+					mark()
+				}
+			})
+			for b.Loop() {
+				mark()
+			}
+			b.ReportMetric(float64(grown)/float64(size), "heap-B/mark")
+		})
+	}
+}
