@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+
+	_ "github.com/jackc/pgx/v5/stdlib"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"github.com/riverqueue/river/rivermigrate"
+	_ "modernc.org/sqlite"
+
+	"github.com/sonarview-go/sonarsign/webhook/dedupe"
+)
+
+const schema = `
+CREATE TABLE IF NOT EXISTS orders (
+    id           text    PRIMARY KEY,     -- the envelope's external id
+    request_id   bigint  NOT NULL,        -- no event carries it
+    token        text    NOT NULL UNIQUE,
+    organization text    NOT NULL,
+    status       text    NOT NULL,
+    settled      boolean NOT NULL DEFAULT false -- the daily check has seen it end
+);
+CREATE INDEX IF NOT EXISTS orders_open ON orders (request_id) WHERE NOT settled;
+CREATE TABLE IF NOT EXISTS order_history (
+    order_id text NOT NULL REFERENCES orders,
+    event    text NOT NULL,
+    signer   text NOT NULL,
+    reason   text NOT NULL
+);`
+
+type database struct {
+	db     *sql.DB
+	ledger *dedupe.SQL
+	driver riverdriver.Driver[*sql.Tx]
+}
+
+func openDatabase(ctx context.Context, cfg config) (*database, error) {
+	name, source := "pgx", cfg.databaseURL
+	if source == "" {
+		path := url.URL{Path: filepath.ToSlash(filepath.Join(cfg.dataDir, "service.db"))}
+		name, source = "sqlite", "file:"+path.EscapedPath()+"?_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_txlock=immediate"
+	}
+	db, err := sql.Open(name, source)
+	if err != nil {
+		return nil, err
+	}
+
+	d := &database{db: db}
+	if name == "sqlite" {
+		db.SetMaxOpenConns(1) // as River advises
+		d.ledger, d.driver = dedupe.NewSQL(db, dedupe.SQLite, nil), riversqlite.New(db)
+		err = d.migrate(ctx)
+	} else {
+		db.SetMaxOpenConns(16)
+		db.SetMaxIdleConns(16)
+		d.ledger, d.driver = dedupe.NewSQL(db, dedupe.PostgreSQL, nil), riverdatabasesql.New(db)
+		err = d.migrateInTurn(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("preparing the database: %w", err), db.Close())
+	}
+	return d, nil
+}
+
+// migrateInTurn lets replicas start at once.
+func (d *database) migrateInTurn(ctx context.Context) error {
+	lock, err := d.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Rollback() }() // It only holds the lock.
+	if _, err := lock.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext(current_schema()))`); err != nil {
+		return err
+	}
+	return d.migrate(ctx)
+}
+
+func (d *database) migrate(ctx context.Context) error {
+	migrator, err := rivermigrate.New(d.driver, nil)
+	if err != nil {
+		return err
+	}
+	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return err
+	}
+	// Where the tables exist, skip the schema: CREATE INDEX would lock orders.
+	if _, err := d.db.ExecContext(ctx, `SELECT 1 FROM order_history LIMIT 0`); err != nil {
+		if _, err := d.db.ExecContext(ctx, schema); err != nil {
+			return err
+		}
+	}
+	return d.ledger.Migrate(ctx)
+}
