@@ -113,7 +113,7 @@ func (c *claim) commit(ctx context.Context) error {
 		}
 	}
 
-	err := c.open.finish(c.open.Commit)
+	err := c.open.commit()
 	if errors.Is(err, sql.ErrTxDone) {
 		return failed("the receiver must not commit or roll back dedupe.Tx", err)
 	}

@@ -14,8 +14,10 @@ const finishTimeout = 30 * time.Second
 // receiver's deadline, a duplicate could start while the receiver still runs.
 type transaction struct {
 	*sql.Tx
-	abort   context.CancelFunc
-	release func()
+	ledger *SQL
+	share  int64 // of the pool's capacity
+	ctx    context.Context
+	abort  context.CancelFunc
 }
 
 func (l *SQL) beginTx(ctx context.Context) (*transaction, error) {
@@ -23,27 +25,39 @@ func (l *SQL) beginTx(ctx context.Context) (*transaction, error) {
 	if err != nil {
 		return nil, err
 	}
-	detached, abort := context.WithCancel(context.WithoutCancel(ctx))
-	t := &transaction{abort: abort, release: func() { abort(); l.pool.capacity.Release(share) }}
+	t := &transaction{ledger: l, share: share}
+	t.ctx, t.abort = context.WithCancel(context.WithoutCancel(ctx))
 
-	stop := context.AfterFunc(ctx, abort)
-	t.Tx, err = l.db.BeginTx(detached, nil)
+	stop := context.AfterFunc(ctx, t.abort)
+	t.Tx, err = l.db.BeginTx(t.ctx, nil)
 	if !stop() {
-		err = ctx.Err() // abort has rolled back whatever began.
+		err = ctx.Err()
 	}
 	if err != nil {
-		t.release()
+		t.close()
 		return nil, err
 	}
 	return t, nil
 }
 
-func (t *transaction) finish(how func() error) error {
+func (t *transaction) commit() error {
 	defer time.AfterFunc(finishTimeout, t.abort).Stop()
-	return how()
+	if t.ledger.dialect != SQLite {
+		return t.Commit()
+	}
+	// Outside WAL mode a reader makes COMMIT busy. The statement can be tried
+	// again; Tx.Commit cannot.
+	return t.ledger.whileBusy(t.ctx, func() error {
+		_, err := t.ExecContext(t.ctx, "COMMIT")
+		return err
+	})
 }
 
 func (t *transaction) close() {
-	_ = t.finish(t.Rollback) // It fails after a commit, or on a lost connection, which rolls back too.
-	t.release()
+	if t.Tx != nil {
+		defer time.AfterFunc(finishTimeout, t.abort).Stop()
+		_ = t.Rollback() // It fails after a commit, or on a lost connection, which rolls back too.
+	}
+	t.abort()
+	t.ledger.pool.capacity.Release(t.share)
 }

@@ -1,0 +1,306 @@
+// Package ledger_test tries the SQL ledger on real PostgreSQL and SQLite.
+package ledger_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/panics"
+	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/internal/trials/rig"
+	"github.com/sonarview-go/sonarsign/webhook"
+	"github.com/sonarview-go/sonarsign/webhook/dedupe"
+	"github.com/sonarview-go/sonarsign/webhook/dedupe/dedupetest"
+)
+
+// replica is a pool and its ledger.
+type replica struct {
+	*dedupe.SQL
+	db       *sql.DB
+	database rig.Database
+}
+
+func newReplica(t testing.TB, database rig.Database, connections int) replica {
+	t.Helper()
+	db := database.Open(t, connections)
+	r := replica{dedupe.NewSQL(db, database.Dialect, nil), db, database}
+	testkit.Must(t, r.Migrate(t.Context()))
+	rig.Exec(t, db, `CREATE TABLE IF NOT EXISTS payments (token text)`)
+	return r
+}
+
+func onBoth(t *testing.T, test func(*testing.T, replica)) {
+	t.Helper()
+	for _, dialect := range rig.Dialects {
+		t.Run(string(dialect), func(t *testing.T) { test(t, newReplica(t, rig.NewDatabase(t, dialect), 4)) })
+	}
+}
+
+func (r replica) counts(t *testing.T) [2]int {
+	t.Helper()
+	return [2]int{rig.Count(t, r.db, `SELECT count(*) FROM sonarsign_marks`), rig.Count(t, r.db, `SELECT count(*) FROM payments`)}
+}
+
+func keyOf(token any) dedupe.Key { return dedupe.Key{Token: fmt.Sprint(token), Event: "doc_completed"} }
+
+func nothing(context.Context) error { return nil }
+
+func pay(ctx context.Context) error {
+	tx, err := dedupe.Tx(ctx)
+	if err == nil {
+		_, err = tx.ExecContext(ctx, `INSERT INTO payments VALUES ('x')`)
+	}
+	return err
+}
+
+// burst runs n calls at once, and fails on any error or on a deadlock.
+func burst(t *testing.T, n int, call func(context.Context, int) error) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	var group errgroup.Group
+	for i := range n {
+		group.Go(func() error { return call(ctx, i) })
+	}
+	testkit.Must(t, group.Wait())
+}
+
+func TestSQLConforms(t *testing.T) {
+	onBoth(t, func(t *testing.T, r replica) {
+		testkit.Must(t, dedupetest.CheckLedger(t.Context(), r))
+		testkit.Must(t, dedupetest.CheckLedger(t.Context(), newReplica(t, r.database, 1)))
+		testkit.Must(t, dedupetest.CheckLedger(t.Context(), newReplica(t, r.database, 0)))
+	})
+}
+
+func TestMarkAndWritesCommitTogether(t *testing.T) {
+	onBoth(t, func(t *testing.T, r replica) {
+		for name, then := range map[string]func(*sql.Tx) error{
+			"error":    func(*sql.Tx) error { return io.EOF },
+			"skip":     func(*sql.Tx) error { return webhook.ErrSkip },
+			"panic":    func(*sql.Tx) error { panic("boom") },
+			"rollback": (*sql.Tx).Rollback,
+		} {
+			err := panics.Catch(func() error {
+				return r.Do(t.Context(), keyOf("a"), func(ctx context.Context) error {
+					testkit.Must(t, pay(ctx))
+					tx, _ := dedupe.Tx(ctx)
+					return then(tx)
+				})
+			})
+			if err == nil {
+				t.Errorf("%s ended in success", name)
+			}
+			testkit.Equal(t, r.counts(t), [2]int{0, 0})
+		}
+
+		var kept context.Context
+		for range 2 {
+			testkit.Must(t, r.Do(t.Context(), keyOf("a"), func(ctx context.Context) error { kept = ctx; return pay(ctx) }))
+		}
+		testkit.Equal(t, r.counts(t), [2]int{1, 1})
+		testkit.ErrorIs(t, pay(kept), dedupe.ErrNoTx)
+		testkit.Equal(t, r.db.Stats().InUse, 0)
+	})
+}
+
+func TestWorkThatEndsAtItsDeadlineIsMarked(t *testing.T) {
+	onBoth(t, func(t *testing.T, r replica) {
+		for i, work := range []func(context.Context) error{pay, nothing} {
+			ctx, cancel := context.WithCancel(t.Context())
+			testkit.Must(t, r.Do(ctx, keyOf(i), func(ctx context.Context) error { defer cancel(); return work(ctx) }))
+		}
+		testkit.Equal(t, r.counts(t), [2]int{2, 1})
+	})
+}
+
+func TestViewsGetATransactionAndNoMark(t *testing.T) {
+	onBoth(t, func(t *testing.T, r replica) {
+		once := dedupe.Once(r.SQL, webhook.ReceiverFunc(func(ctx context.Context, _ events.Event) error { return pay(ctx) }))
+		burst(t, 20, func(ctx context.Context, _ int) error { return once.Receive(ctx, new(events.DocViewed)) })
+		testkit.Equal(t, r.counts(t), [2]int{0, 20})
+	})
+}
+
+func TestReplicasWriteOnce(t *testing.T) {
+	onBoth(t, func(t *testing.T, r replica) {
+		replicas := []replica{r, newReplica(t, r.database, 4), newReplica(t, r.database, 4)}
+		var runs atomic.Int32
+		burst(t, 300, func(ctx context.Context, i int) error {
+			return replicas[i%3].Do(ctx, keyOf(i/6), func(ctx context.Context) error { runs.Add(1); return pay(ctx) })
+		})
+		testkit.Equal(t, r.counts(t), [2]int{50, 50})
+		if r.database.Dialect == dedupe.PostgreSQL {
+			testkit.Equal(t, runs.Load(), 50)
+		}
+	})
+}
+
+func TestADeadReplicaLeavesNoMark(t *testing.T) {
+	survivor := newReplica(t, rig.NewDatabase(t, dedupe.PostgreSQL), 4)
+	dying := newReplica(t, survivor.database, 4)
+	waiter := make(chan error)
+	err := dying.Do(t.Context(), keyOf("a"), func(ctx context.Context) error {
+		testkit.Must(t, pay(ctx))
+		tx, _ := dedupe.Tx(ctx)
+		var backend int
+		testkit.Must(t, tx.QueryRow(`SELECT pg_backend_pid()`).Scan(&backend))
+		go func() { waiter <- survivor.Do(t.Context(), keyOf("a"), pay) }()
+		testkit.Eventually(t, time.Minute, "the duplicate to wait", func() bool {
+			return rig.Count(t, survivor.db, `SELECT count(*) FROM pg_stat_activity WHERE $1 = ANY (pg_blocking_pids(pid))`, backend) == 1
+		})
+		rig.Exec(t, survivor.db, `SELECT pg_terminate_backend($1)`, backend)
+		testkit.Must(t, <-waiter)
+		return nil
+	})
+	testkit.Contains(t, err, "committing")
+	testkit.Equal(t, survivor.counts(t), [2]int{1, 1})
+}
+
+func TestWithTheDatabaseDownNothingRuns(t *testing.T) {
+	onBoth(t, func(t *testing.T, r replica) {
+		never := func(context.Context) error { t.Error("the receiver ran"); return nil }
+		rig.Exec(t, r.db, `DROP TABLE sonarsign_marks`)
+		testkit.Contains(t, r.Do(t.Context(), keyOf("a"), never), "sonarsign_marks")
+		testkit.Must(t, r.db.Close())
+		testkit.Equal(t, webhook.StatusCode(r.Do(t.Context(), keyOf("a"), never)), 503)
+	})
+}
+
+func TestOwnPoolWritesNeverDeadlock(t *testing.T) {
+	onBoth(t, func(t *testing.T, r replica) {
+		for _, size := range []int{1, 2, 3} {
+			db := r.database.Open(t, 0)
+			var ledgers []*dedupe.SQL
+			for _, name := range []string{"pay", "archive"} {
+				ledgers = append(ledgers, dedupe.NewSQL(db, r.database.Dialect, &dedupe.SQLOptions{Name: name, MaxTransactions: 50}))
+			}
+			db.SetMaxOpenConns(size)
+			burst(t, 200, func(ctx context.Context, i int) error {
+				return ledgers[i%2].Do(ctx, keyOf(fmt.Sprint(size, i/4)), func(ctx context.Context) error {
+					if i%5 == 0 {
+						return pay(ctx)
+					}
+					_, err := db.ExecContext(ctx, `INSERT INTO payments VALUES ('own pool')`)
+					return err
+				})
+			})
+			testkit.Equal(t, r.counts(t), [2]int{100 * size, 100 * size})
+		}
+	})
+}
+
+func TestASlowReceiverHoldsUpNoOtherEnvelope(t *testing.T) {
+	onBoth(t, func(t *testing.T, r replica) {
+		started, others := make(chan struct{}), make(chan struct{})
+		var left atomic.Int32
+		left.Store(20)
+		burst(t, 40, func(ctx context.Context, i int) error {
+			if i%2 == 0 { // the slow event, with more duplicates than there are connections
+				return r.Do(ctx, keyOf("slow"), func(ctx context.Context) error {
+					close(started)
+					select {
+					case <-others:
+					case <-ctx.Done():
+					}
+					return pay(ctx)
+				})
+			}
+			<-started
+			err := r.Do(ctx, keyOf(i), pay)
+			if left.Add(-1) == 0 {
+				close(others)
+			}
+			return err
+		})
+		testkit.Equal(t, r.counts(t), [2]int{21, 21})
+	})
+}
+
+func TestMaxTransactions(t *testing.T) {
+	r := newReplica(t, rig.NewDatabase(t, dedupe.PostgreSQL), 10)
+	l := dedupe.NewSQL(r.db, dedupe.PostgreSQL, &dedupe.SQLOptions{MaxTransactions: 1})
+	testkit.Must(t, l.Do(t.Context(), keyOf("a"), func(context.Context) error {
+		brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		defer cancel()
+		testkit.ErrorIs(t, l.Do(brief, keyOf("b"), pay), context.DeadlineExceeded)
+		return nil
+	}))
+}
+
+func TestNestedLedgersAreRefused(t *testing.T) {
+	onBoth(t, func(t *testing.T, r replica) {
+		err := r.Do(t.Context(), keyOf("a"), func(ctx context.Context) error { return r.Do(ctx, keyOf("a"), pay) })
+		testkit.Contains(t, err, "one after the other")
+	})
+}
+
+func TestSQLiteWithNoSettings(t *testing.T) {
+	r := newReplica(t, rig.Database{Dialect: dedupe.SQLite, Source: t.TempDir() + "/bare.db"}, 0)
+	burst(t, 100, func(ctx context.Context, i int) error { return r.Do(ctx, keyOf(i/2), pay) })
+	testkit.Equal(t, r.counts(t), [2]int{50, 50})
+}
+
+func TestMigrateFromManyReplicas(t *testing.T) {
+	for _, dialect := range rig.Dialects {
+		t.Run(string(dialect), func(t *testing.T) {
+			for range 3 {
+				db := rig.NewDatabase(t, dialect).Open(t, 10)
+				burst(t, 10, func(ctx context.Context, _ int) error { return dedupe.NewSQL(db, dialect, nil).Migrate(ctx) })
+				testkit.Equal(t, rig.Count(t, db, `SELECT count(*) FROM sonarsign_marks`), 0)
+			}
+		})
+	}
+}
+
+func TestForgetAndPurgeKeepToTheirName(t *testing.T) {
+	onBoth(t, func(t *testing.T, r replica) {
+		other := dedupe.NewSQL(r.db, r.database.Dialect, &dedupe.SQLOptions{Name: "other"})
+		both := func(token string) {
+			testkit.Must(t, errors.Join(r.Do(t.Context(), keyOf(token), pay), other.Do(t.Context(), keyOf(token), pay)))
+		}
+		both("old")
+		rig.Exec(t, r.db, `UPDATE sonarsign_marks SET done_at = '2020-01-01 00:00:00'`)
+		both("new")
+		for _, step := range []struct {
+			age  time.Duration
+			want int64
+		}{{100 * 365 * 24 * time.Hour, 0}, {time.Hour + time.Millisecond, 1}, {time.Hour, 0}} {
+			n, err := r.Purge(t.Context(), step.age)
+			testkit.Must(t, err)
+			testkit.Equal(t, n, step.want)
+		}
+		_, err := r.Purge(t.Context(), 0)
+		testkit.Contains(t, err, "positive age")
+		testkit.Must(t, r.Forget(t.Context(), "new"))
+		testkit.Equal(t, r.counts(t), [2]int{2, 4})
+	})
+}
+
+// Users keep these rows, so their form may change only with a migration.
+func TestStoredRow(t *testing.T) {
+	onBoth(t, func(t *testing.T, r replica) {
+		once := dedupe.Once(r, webhook.ReceiverFunc(func(context.Context, events.Event) error { return nil }))
+		refusal := &events.DocRefused{Signer: events.Person{Name: "Ana", Email: "a@example.com"}, Reason: "\x00"}
+		refusal.Token = "t"
+		testkit.Must(t, once.Receive(t.Context(), refusal))
+		var name, event string
+		var envelope []byte
+		testkit.Must(t, r.db.QueryRow(`SELECT name, envelope, event FROM sonarsign_marks`).Scan(&name, &envelope, &event))
+		testkit.Equal(t, fmt.Sprintf("%s %x %s", name, envelope, event),
+			"default e3b98a4da31a127d4bde6e43033f66ba274cab0eb7eb1c70ec41402bf6273dd8 doc_refused:1414a66cee355856473f5c64076d01d0")
+
+		refusal.Token = strings.Repeat("\x00long", 50_000)
+		testkit.Must(t, once.Receive(t.Context(), refusal))
+	})
+}
