@@ -33,7 +33,7 @@ type Options struct {
 	// Authorize adds the credentials to an API call. If it is set, the API key
 	// is not used. Default: "Authorization: Bearer <API key>".
 	Authorize func(*http.Request) error
-	// Routes replaces the assumed paths.
+	// Routes replaces the assumed paths. Default, for each: [DefaultRoutes].
 	Routes Routes
 
 	// Timeout bounds one API call, with its retries. Default: 30 seconds.
@@ -50,15 +50,14 @@ type Options struct {
 	MaxDownloadBytes int64
 }
 
-// Routes are paths under the base URL. In the last two, {id} stands for the
-// request's number.
-type Routes struct {
-	// Secrets defaults to /v1/webhook/secret.
-	Secrets string
-	// Status defaults to /v1/requests/{id}.
-	Status string
-	// SignedFile defaults to /v1/requests/{id}/signed-file.
-	SignedFile string
+// Routes are paths under the base URL. In Status and SignedFile, {id} stands for
+// the request's number.
+type Routes struct{ Secrets, Status, SignedFile string }
+
+// DefaultRoutes returns the assumed paths: /v1/webhook/secret, /v1/requests/{id}
+// and /v1/requests/{id}/signed-file.
+func DefaultRoutes() Routes {
+	return Routes{Secrets: "/v1/webhook/secret", Status: "/v1/requests/{id}", SignedFile: "/v1/requests/{id}/signed-file"}
 }
 
 // Client calls the API. It is safe for concurrent use and needs no closing.
@@ -136,9 +135,10 @@ func secure(u *url.URL, allowLoopback bool) bool {
 }
 
 func (r *Routes) complete() error {
-	r.Secrets = cmp.Or(r.Secrets, "/v1/webhook/secret")
-	r.Status = cmp.Or(r.Status, "/v1/requests/{id}")
-	r.SignedFile = cmp.Or(r.SignedFile, "/v1/requests/{id}/signed-file")
+	assumed := DefaultRoutes()
+	r.Secrets = cmp.Or(r.Secrets, assumed.Secrets)
+	r.Status = cmp.Or(r.Status, assumed.Status)
+	r.SignedFile = cmp.Or(r.SignedFile, assumed.SignedFile)
 	if !strings.Contains(r.Status, "{id}") || !strings.Contains(r.SignedFile, "{id}") {
 		return errors.New("sonarview: Routes.Status and Routes.SignedFile must contain {id}")
 	}

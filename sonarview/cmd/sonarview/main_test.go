@@ -1,0 +1,175 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
+	"github.com/sonarview-go/sonarsign/webhook"
+)
+
+// shell runs the command in this process.
+type shell struct {
+	baseURL, apiKey, secret, stdin string
+	transport                      http.RoundTripper
+}
+
+func (s shell) app(stdout, stderr io.Writer) *app {
+	env := map[string]string{"SONARVIEW_BASE_URL": s.baseURL, "SONARVIEW_API_KEY": s.apiKey, "SONARVIEW_WEBHOOK_SECRET": s.secret}
+	return &app{stdin: strings.NewReader(s.stdin), stdout: stdout, stderr: stderr, transport: s.transport, getenv: func(name string) string { return env[name] }}
+}
+
+// run checks the exit status, and returns standard output and error.
+func (s shell) run(t *testing.T, wantExit int, args ...string) (string, string) {
+	t.Helper()
+	var stdout, stderr testkit.Buffer
+	if exit := s.app(&stdout, &stderr).main(t.Context(), args); exit != wantExit {
+		t.Errorf("%q exited with %d, want %d:\n%s%s", args, exit, wantExit, &stdout, &stderr)
+	}
+	testkit.Omits(t, stdout.String()+stderr.String(), "PRIVATE", "\x1b", "\r", "\u009b", "\u202e")
+	return stdout.String(), stderr.String()
+}
+
+const hostileText = "Ana\x1b[2J\r\n\u009b\u202e"
+
+// newProvider has request 1 completed and request 2 open.
+func newProvider(t *testing.T) (*sonarviewtest.Server, shell) {
+	t.Helper()
+	p := sonarviewtest.NewServer(&sonarviewtest.Options{APIKey: "PRIVATE-key", Scope: events.ScopeOrganization})
+	t.Cleanup(p.Close)
+	for range 2 {
+		p.Create(sonarviewtest.Document{ExternalID: "order-1", Signers: []events.Person{{Name: hostileText, Email: "a@example.com"}}})
+	}
+	testkit.Must(t, p.Complete(1))
+	return p, shell{baseURL: p.URL, apiKey: p.APIKey}
+}
+
+func start(t *testing.T, h http.Handler) string {
+	t.Helper()
+	server := httptest.NewServer(h)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+// newReceiver returns a service's URL and the events that it gets.
+func newReceiver(t *testing.T, store webhook.SecretStore) (string, chan events.Event) {
+	t.Helper()
+	got := make(chan events.Event, 10)
+	v := webhook.NewVerifier(store, &webhook.Options{Logger: testkit.Quiet})
+	return start(t, v.Handler(webhook.ReceiverFunc(func(_ context.Context, e events.Event) error { got <- e; return nil }))), got
+}
+
+func TestHelpAndUsage(t *testing.T) {
+	overview, _ := shell{}.run(t, 0, "help")
+	for _, c := range commands {
+		testkit.Contains(t, overview, c.name)
+		help, _ := shell{}.run(t, 0, "help", c.name)
+		testkit.Contains(t, help, "Example:\n  sonarview "+c.name, "Flags:")
+		shell{}.run(t, 2, c.name, "-api-key", "x")
+	}
+	for line, cause := range map[string]string{
+		"": "name a command", "stats": "unknown command", "status 1": "set SONARVIEW_BASE_URL", "verify f": "-signature",
+		"verify -signature x f": "SONARVIEW_WEBHOOK_SECRET", "trigger paid http://127.0.0.1": "doc_completed",
+		"trigger completed 127.0.0.1:80": "must be a URL", "sandbox -addr :0": "loopback", "sandbox -scope team": "-scope", "check 1 2": "not one",
+	} {
+		_, stderr := shell{}.run(t, 2, strings.Fields(line)...)
+		testkit.Contains(t, stderr, cause)
+	}
+}
+
+func TestIDsAsPeoplePasteThem(t *testing.T) {
+	read := func(input string) ([]sonarview.RequestID, int, string) {
+		var stderr testkit.Buffer
+		ids, bad, _ := shell{stdin: input}.app(io.Discard, &stderr).readIDs(nil)
+		return ids, bad, stderr.String()
+	}
+	for _, input := range []string{
+		"101 102", "101,102", "101, 102,", "101;102", "\uFEFF101\r\n\r\n102\r\n", "101\r102", "#101\t#102", `["101", "102"]`, "101\n102\n101",
+		"- 101\n- 102", "request_id\n101\n102", " id \n-----\n 101\n 102\n", "101.0\n102.0", "“101”\u00a0 00102",
+	} {
+		ids, bad, _ := read(input)
+		testkit.Equal(t, ids, []sonarview.RequestID{101, 102})
+		testkit.Equal(t, bad, 0)
+	}
+	for line, cause := range map[string]string{
+		"1,234": "one number or several", `"100,001"`: "one number or several", "1\u00a0234": "one number or several", "1.234": "not a request",
+		"1.000": "not a request", "7,order-7,250": `"order-7"`, "5-9": "not a request", "0": "not a request", "oops": "not a request",
+		"99999999999999999999": "not a request", "4\x002\x00": "UTF-8", "00000000-0000-4000-8000-000000000001": "is a token",
+	} {
+		ids, bad, stderr := read("101\n" + line + "\n102")
+		testkit.Equal(t, ids, []sonarview.RequestID{101, 102})
+		testkit.Equal(t, bad, 1)
+		testkit.Contains(t, stderr, "line 2: ", cause)
+	}
+}
+
+func TestStatus(t *testing.T) {
+	_, sh := newProvider(t)
+	stdout, stderr := sh.run(t, 1, "status", "2", "99", "x", "1")
+	testkit.Contains(t, stdout, "2: sent", "1: completed", `signed    Ana\u001b`)
+	testkit.Equal(t, strings.Count(stdout, "\n"), 4)
+	testkit.Contains(t, stderr, "99: GET /v1/requests/99: answered 404", "no such request", "argument 3", "1 of 3 requests failed")
+
+	stdout, _ = sh.run(t, 0, "status", "1", "-json")
+	var got sonarview.Request
+	testkit.Must(t, json.Unmarshal([]byte(stdout), &got))
+	testkit.Equal(t, []string{fmt.Sprint(got.ID), got.Organization, got.Signers[0].Name}, []string{"1", "org-1", hostileText})
+
+	r, full := io.Pipe()
+	r.Close()
+	testkit.Equal(t, sh.app(full, io.Discard).main(t.Context(), []string{"status", "1"}), 1)
+}
+
+func TestLongListsKeepTheirOrder(t *testing.T) {
+	_, sh := newProvider(t)
+	for id := 200; id > 0; id-- {
+		sh.stdin += fmt.Sprintln(id)
+	}
+	stdout, stderr := sh.run(t, 1, "resend", "-json")
+	lines := strings.Split(strings.TrimSpace(stdout), "\n")
+	for i, line := range lines[:199] {
+		testkit.Contains(t, line, fmt.Sprintf(`{"id":%d,"error":`, 200-i))
+	}
+	testkit.Equal(t, lines[199], `{"id":1,"accepted":true}`)
+	testkit.Contains(t, stderr, "200 of 200 done, 199 failed")
+
+	sh.apiKey = "wrong"
+	_, stderr = sh.run(t, 1, "resend")
+	testkit.Contains(t, stderr, "not tried", "401")
+}
+
+func TestSandbox(t *testing.T) {
+	var client *sonarview.Client
+	url, got := newReceiver(t, webhook.NewSecretCache(func(ctx context.Context) ([]webhook.Secret, error) { return client.Secrets(ctx) }, nil))
+	var stdout, stderr testkit.Buffer
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	exit := make(chan int)
+	go func() {
+		exit <- shell{}.app(&stdout, &stderr).main(ctx, []string{"sandbox", "-addr", "127.0.0.1:0", "-to", url})
+	}()
+	testkit.Eventually(t, time.Minute, "the environment", func() bool { return stdout.String() != "" })
+
+	var sh shell
+	_, err := fmt.Sscanf(stdout.String(), "export SONARVIEW_BASE_URL=%s SONARVIEW_API_KEY=%s", &sh.baseURL, &sh.apiKey)
+	testkit.Must(t, err)
+	client, err = sonarview.NewClient(sh.baseURL, sh.apiKey, nil)
+	testkit.Must(t, err)
+	sh.run(t, 0, "check", "1")
+	sh.run(t, 0, "resend", "1")
+	testkit.Equal(t, len(got), 2)
+	testkit.Contains(t, &stderr, "request 1: doc_completed was answered with 200")
+	testkit.Omits(t, &stderr, "failed")
+	stop()
+	testkit.Equal(t, <-exit, 0)
+}

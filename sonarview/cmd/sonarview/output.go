@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/sonarview"
+)
+
+// say prints one line of results, and warn one of anything else.
+func (a *app) say(format string, args ...any)  { printLine(a.stdout, format, args) }
+func (a *app) warn(format string, args ...any) { printLine(a.stderr, format, args) }
+
+// printLine escapes what a terminal would obey, since signers and servers write
+// much of what we print. The escapes are valid inside a JSON string too.
+func printLine(w io.Writer, format string, args []any) {
+	var line strings.Builder
+	for _, r := range fmt.Sprintf(format, args...) {
+		if unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			fmt.Fprintf(&line, `\u%04x`, r)
+		} else {
+			line.WriteRune(r)
+		}
+	}
+	_, _ = io.WriteString(w, line.String()+"\n") // checkedWriter keeps the error.
+}
+
+// checkedWriter makes lost output, as on a full disk, a failure.
+type checkedWriter struct {
+	io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	if err != nil {
+		w.err = err
+	}
+	return n, err
+}
+
+// explain adds the API's own words, which the library keeps out of its errors.
+func explain(err error) string {
+	text := strings.TrimPrefix(err.Error(), "sonarview: ")
+	var api *sonarview.APIError
+	if errors.As(err, &api) && api.Message != "" {
+		return fmt.Sprintf("%s (the API says: %s)", text, api.Message)
+	}
+	return text
+}
+
+// sayEnvelope prints a heading and the envelope, then a line for each signer.
+func (a *app) sayEnvelope(heading string, e events.Envelope) {
+	a.say("%s: %s, token %s, external id %q", heading, e.Status, e.Token, e.ExternalID)
+	for _, s := range e.Signers {
+		a.say("  %-9s %s <%s>", s.Status, s.Name, s.Email)
+	}
+}
