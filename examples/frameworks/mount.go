@@ -1,0 +1,36 @@
+// Package frameworks shows the shortest correct way to mount the webhook in
+// chi, gin, echo, fiber and AWS Lambda. Its tests run each through the real
+// framework.
+package frameworks
+
+import (
+	"github.com/gin-gonic/gin"
+	"github.com/go-chi/chi/v5"
+	"github.com/gofiber/fiber/v3"
+	"github.com/gofiber/fiber/v3/middleware/adaptor"
+	"github.com/labstack/echo/v5"
+
+	"github.com/sonarview-go/sonarsign/webhook"
+)
+
+// Chi mounts the webhook on a chi router.
+func Chi(router chi.Router, v *webhook.Verifier, receiver webhook.Receiver) {
+	router.Handle("/hooks/sign", v.Handler(receiver))
+}
+
+// Gin mounts the webhook on a gin engine. The receiver gets the request's
+// context, never the *gin.Context, which gin recycles.
+func Gin(engine *gin.Engine, v *webhook.Verifier, receiver webhook.Receiver) {
+	engine.POST("/hooks/sign", gin.WrapH(v.Handler(receiver)))
+}
+
+// Echo mounts the webhook on an echo server.
+func Echo(server *echo.Echo, v *webhook.Verifier, receiver webhook.Receiver) {
+	server.POST("/hooks/sign", echo.WrapHandler(v.Handler(receiver)))
+}
+
+// Fiber mounts the webhook on a fiber app. The adaptor passes the raw bytes,
+// where Body() would inflate them, and the handler copies what it hands on.
+func Fiber(app *fiber.App, v *webhook.Verifier, receiver webhook.Receiver) {
+	app.Post("/hooks/sign", adaptor.HTTPHandler(v.Handler(receiver)))
+}
