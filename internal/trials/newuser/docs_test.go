@@ -1,0 +1,72 @@
+package newuser_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/internal/trials/rig"
+	"github.com/sonarview-go/sonarsign/webhook/dedupe"
+)
+
+func snippets(page, language string) (list []string) {
+	for _, m := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page, -1) {
+		list = append(list, m[1])
+	}
+	return list
+}
+
+func fold(code string) string { return strings.Join(strings.Fields(code), " ") }
+
+// Each Go snippet must stand, but for white space, in a file that CI compiles.
+func TestSnippetsAreCompiledCodeAndLinksHold(t *testing.T) {
+	var code strings.Builder
+	pages := map[string]string{}
+	for _, name := range files(t) {
+		path := filepath.Join(rig.Root(), name)
+		switch {
+		case strings.HasSuffix(name, ".md"):
+			pages[path] = read(t, path)
+		case strings.HasSuffix(name, ".go") && name != "doc.go":
+			code.WriteString(fold(read(t, path)))
+		}
+	}
+
+	count := 0
+	for path, page := range pages {
+		for _, snippet := range snippets(page, "go") {
+			if count++; !strings.Contains(code.String(), fold(snippet)) {
+				t.Errorf("%s: no Go file holds this snippet:\n%s", path, snippet)
+			}
+		}
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(page, -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
+		}
+	}
+	if count < 10 {
+		t.Errorf("found only %d snippets", count)
+	}
+}
+
+func TestDocsShowTheRealSchemas(t *testing.T) {
+	testkit.Contains(t, read(t, filepath.Join(rig.Root(), "docs", "guarantees.md")), dedupe.PostgreSQL.Schema(), dedupe.SQLite.Schema())
+}
+
+func TestTroubleshootingCoversEveryError(t *testing.T) {
+	page := read(t, filepath.Join(rig.Root(), "docs", "troubleshooting.md"))
+	declared := regexp.MustCompile(`\b(Err[A-Z]\w+) += errors\.New|Outcome += "(\w+)"`)
+	for _, name := range files(t) {
+		if strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") {
+			for _, m := range declared.FindAllStringSubmatch(read(t, filepath.Join(rig.Root(), name)), -1) {
+				if !strings.Contains(page, m[1]+m[2]+"`") {
+					t.Errorf("%s%s, from %s, is not on the page", m[1], m[2], name)
+				}
+			}
+		}
+	}
+}
