@@ -87,14 +87,13 @@ func NewSecretCache(fetch func(context.Context) ([]Secret, error), opts *CacheOp
 
 // Secret implements [SecretStore].
 func (c *SecretCache) Secret(ctx context.Context, keyID string) (Secret, error) {
-	if s, ok := c.current(c.state.Load(), keyID); ok {
-		return s, nil
+	if s := c.current(c.state.Load(), keyID); s != nil {
+		return *s, nil
 	}
 
 	before := c.begun.Load()
 	state, err := c.await(ctx, func(state *cacheState) bool {
-		_, ok := c.current(state, keyID)
-		return ok || state.number > before || state.backingOff()
+		return c.current(state, keyID) != nil || state.number > before || state.backingOff()
 	})
 	if err != nil {
 		return Secret{}, err
@@ -127,17 +126,17 @@ func (c *SecretCache) FetchedAt() time.Time { return c.state.Load().fetchedAt }
 
 // current returns the key if state lists it and is within MaxAge. In the last
 // quarter of that time it starts a refresh, so that a busy receiver never waits.
-func (c *SecretCache) current(state *cacheState, keyID string) (Secret, bool) {
+func (c *SecretCache) current(state *cacheState, keyID string) *Secret {
 	s := state.keys[keyID]
 	age := time.Since(state.fetchedAt)
-	if s.key == nil || age > c.opts.MaxAge {
-		return Secret{}, false
+	if s == nil || s.key == nil || age > c.opts.MaxAge {
+		return nil
 	}
 	if age > c.opts.MaxAge-c.opts.MaxAge/4 && !state.refreshing.Load() && !state.backingOff() &&
 		state.refreshing.CompareAndSwap(false, true) {
 		go c.refreshAhead(state)
 	}
-	return s, true
+	return s
 }
 
 func (c *SecretCache) refreshAhead(state *cacheState) {

@@ -39,7 +39,7 @@ func (d Delivery) LogValue() slog.Value {
 }
 
 // vouch adds the key's holder to o, and refuses a body that contradicts it.
-func (d Delivery) vouch(o *events.Origin) error {
+func (d *Delivery) vouch(o *events.Origin) error {
 	o.KeyScope, o.KeyOrganization = d.KeyScope, d.KeyOrganization
 	if err := o.CheckOrganization(d.KeyOrganization); errors.Is(err, events.ErrWrongOrganization) {
 		return fmt.Errorf("%w: the key is %.48q's and the body names %.48q", err, d.KeyOrganization, o.ClaimedOrganization)

@@ -21,9 +21,9 @@ func (v *Verifier) Handler(r Receiver) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		x := v.begin()
-		d, err := v.verifyRequest(w, req)
+		err := v.verifyRequest(w, req, &x.delivery)
 		if err == nil {
-			err = v.deliver(req.Context(), &x, d, r)
+			err = v.deliver(req.Context(), &x, r)
 		}
 		answer(w, v.report(req.Context(), &x, err))
 	})
@@ -41,10 +41,10 @@ type Reply struct {
 // rawBody or header.
 func (v *Verifier) Dispatch(ctx context.Context, rawBody []byte, header string, r Receiver) Reply {
 	x := v.begin()
-	d, err := v.VerifyContext(ctx, rawBody, header)
+	err := v.verify(ctx, &x.delivery, rawBody, header)
 	if err == nil {
-		d.Body = bytes.Clone(d.Body)
-		err = v.deliver(ctx, &x, d, r)
+		x.delivery.Body = bytes.Clone(rawBody)
+		err = v.deliver(ctx, &x, r)
 	}
 	return newReply(v.report(ctx, &x, err))
 }
@@ -61,8 +61,10 @@ func newReply(status int) Reply {
 }
 
 func answer(w http.ResponseWriter, status int) {
-	for name, value := range newReply(status).Headers {
-		w.Header().Set(name, value)
+	if status != http.StatusOK {
+		for name, value := range newReply(status).Headers {
+			w.Header().Set(name, value)
+		}
 	}
 	w.WriteHeader(status)
 }
@@ -74,17 +76,16 @@ func (v *Verifier) begin() exchange {
 	return exchange{start: time.Now()}
 }
 
-func (v *Verifier) deliver(ctx context.Context, x *exchange, d Delivery, r Receiver) (err error) {
-	x.keyID = d.KeyID
-	if x.event, err = d.Event(); err != nil {
+func (v *Verifier) deliver(ctx context.Context, x *exchange, r Receiver) (err error) {
+	if x.event, err = x.delivery.Event(); err != nil {
 		return err
 	}
-	return v.run(ctx, x, d, func(ctx *receiverContext) error { return r.Receive(ctx, x.event) })
+	return v.run(ctx, x, func(ctx *receiverContext) error { return r.Receive(ctx, x.event) })
 }
 
 // run calls the user's code, and names the way in which it failed.
-func (v *Verifier) run(request context.Context, x *exchange, d Delivery, fn func(*receiverContext) error) error {
-	ctx := &receiverContext{request: request, deadline: time.Now().Add(v.opts.Timeout), delivery: d}
+func (v *Verifier) run(request context.Context, x *exchange, fn func(*receiverContext) error) error {
+	ctx := &receiverContext{request: request, deadline: time.Now().Add(v.opts.Timeout), delivery: x.delivery}
 	defer ctx.end()
 	err := panics.Catch(func() error { return fn(ctx) })
 	x.duplicate = ctx.receipt.Duplicate()

@@ -25,9 +25,9 @@ func (v *Verifier) Middleware(next http.Handler) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x := v.begin()
-		d, err := v.verifyRequest(w, r)
+		err := v.verifyRequest(w, r, &x.delivery)
 		if err == nil {
-			err = v.forward(w, r, &x, d, next)
+			err = v.forward(w, r, &x, next)
 		}
 		status := v.report(r.Context(), &x, err)
 		switch {
@@ -41,8 +41,8 @@ func (v *Verifier) Middleware(next http.Handler) http.Handler {
 	})
 }
 
-func (v *Verifier) forward(w http.ResponseWriter, r *http.Request, x *exchange, d Delivery, next http.Handler) error {
-	x.keyID = d.KeyID
+func (v *Verifier) forward(w http.ResponseWriter, r *http.Request, x *exchange, next http.Handler) error {
+	d := &x.delivery
 	if d.KeyOrganization != "" {
 		origin := events.ParseOrigin(d.Body)
 		if err := d.vouch(&origin); err != nil {
@@ -51,7 +51,7 @@ func (v *Verifier) forward(w http.ResponseWriter, r *http.Request, x *exchange, 
 	}
 
 	guard := &statusGuard{ResponseWriter: w}
-	err := v.run(r.Context(), x, d, func(ctx *receiverContext) error {
+	err := v.run(r.Context(), x, func(ctx *receiverContext) error {
 		r := r.WithContext(ctx)
 		r.Body = io.NopCloser(bytes.NewReader(d.Body))
 		next.ServeHTTP(guard, r)

@@ -106,7 +106,7 @@ type Observation struct {
 // exchange is what is known of one request, as it goes through the steps.
 type exchange struct {
 	start     time.Time
-	keyID     string
+	delivery  Delivery // set once the signature has held
 	event     events.Event
 	duplicate bool
 	status    int // set only if a wrapped handler has answered
@@ -131,7 +131,7 @@ func (v *Verifier) report(ctx context.Context, x *exchange, err error) int {
 	}
 
 	if v.opts.Observe != nil {
-		o := Observation{Outcome: outcome, StatusCode: status, KeyID: x.keyID, Duration: time.Since(x.start), Err: err}
+		o := Observation{Outcome: outcome, StatusCode: status, KeyID: x.delivery.KeyID, Duration: time.Since(x.start), Err: err}
 		if x.event != nil && !unknown {
 			o.Type = x.event.Common().Type
 		}

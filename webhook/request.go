@@ -14,27 +14,27 @@ import (
 // maxBodyWait bounds a stalled body on a server that has no ReadTimeout.
 const maxBodyWait = 10 * time.Second
 
-// verifyRequest is Verify for a request whose body is still to be read.
-func (v *Verifier) verifyRequest(w http.ResponseWriter, r *http.Request) (Delivery, error) {
+// verifyRequest is verify for a request whose body is still to be read.
+func (v *Verifier) verifyRequest(w http.ResponseWriter, r *http.Request, d *Delivery) error {
 	if r.Method != http.MethodPost {
-		return Delivery{}, ErrMethodNotAllowed
+		return ErrMethodNotAllowed
 	}
-	sig, secret, err := v.resolve(r.Context(), signatureOf(r.Header), r.ContentLength)
-	if err != nil {
-		return Delivery{}, err
+	var c check
+	if err := v.resolve(r.Context(), &c, signatureOf(r.Header), r.ContentLength); err != nil {
+		return err
 	}
 	body, err := v.readBody(w, r)
 	if err != nil {
-		return Delivery{}, err
+		return err
 	}
 
-	d, err := authenticate(body, &sig, secret)
+	err = c.authenticate(d, body)
 	// The HMAC alone accepts a body. Its length only explains a mismatch.
 	size := int64(len(body))
 	if err != nil && (r.ContentLength > 0 && size != r.ContentLength || r.ContentLength < 0 && size == 0) {
-		return Delivery{}, ErrBodyConsumed
+		return ErrBodyConsumed
 	}
-	return d, err
+	return err
 }
 
 // bodyBuffer grows with the bytes that arrive, never on Content-Length's word.
@@ -47,7 +47,7 @@ var bodyBuffers = sync.Pool{New: func() any { return new(bodyBuffer) }}
 
 func (b *bodyBuffer) release() {
 	b.source.R = nil
-	if b.Cap() <= 256<<10 {
+	if b.Cap() <= 2<<20 {
 		b.Reset()
 		bodyBuffers.Put(b)
 	}

@@ -97,7 +97,7 @@ type SecretStore interface {
 func StaticSecrets(secrets ...Secret) SecretStore { return newKeyring(secrets) }
 
 // keyring is an immutable secrets list, by key id.
-type keyring map[string]Secret
+type keyring map[string]*Secret
 
 func newKeyring(secrets []Secret) keyring {
 	ring := make(keyring, len(secrets))
@@ -105,7 +105,7 @@ func newKeyring(secrets []Secret) keyring {
 		if earlier, ok := ring[s.KeyID]; ok && !earlier.Equal(s) {
 			s = Secret{KeyID: s.KeyID} // To pick one of the two could prove the wrong owner.
 		}
-		ring[s.KeyID] = s
+		ring[s.KeyID] = &s
 	}
 	delete(ring, "")
 	return ring
@@ -121,7 +121,7 @@ func (r keyring) Secret(_ context.Context, keyID string) (Secret, error) {
 	case s.key == nil:
 		return Secret{}, ErrUnusableSecret
 	}
-	return s, nil
+	return *s, nil
 }
 
 func (r keyring) usable() bool {

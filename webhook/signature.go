@@ -34,67 +34,72 @@ func signatureOf(h http.Header) string {
 	return strings.Join(values, ",")
 }
 
-// parseSignature ignores order, spaces, the case of names, repeats and extra
-// parameters. Its errors never quote the header, which may hold a digest.
-func parseSignature(header string) (signature, error) {
+// parse ignores order, spaces, the case of names, repeats and extra parameters.
+// Its errors never quote the header, which may hold a digest.
+func (sig *signature) parse(header string) error {
 	if len(header) > maxHeaderBytes {
-		return signature{}, malformed("over 4096 bytes")
-	}
-	if strings.TrimSpace(header) == "" {
-		return signature{}, ErrMissingSignature
+		return malformed("over 4096 bytes")
 	}
 
-	var (
-		sig       signature
-		hasDigest bool
-	)
-	for param := range strings.SplitSeq(header, ",") {
-		name, value, _ := strings.Cut(param, "=")
-		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-		switch {
-		case strings.EqualFold(name, "keyId"):
+	hasDigest := false
+	for rest := header; rest != ""; {
+		var name, value string
+		switch name, value, rest = nextParam(rest); {
+		case name == "keyId" || name != "sha256" && strings.EqualFold(name, "keyId"):
 			if value == "" || sig.keyID != "" && value != sig.keyID {
-				return signature{}, malformed("keyId is empty or has two values")
+				return malformed("keyId is empty or has two values")
 			}
 			sig.keyID = value
-		case strings.EqualFold(name, "sha256"):
-			digest, ok := decodeDigest(value)
-			if !ok {
-				return signature{}, malformed("sha256 is not 32 bytes in hex or padded base64")
+		case name == "sha256" || strings.EqualFold(name, "sha256"):
+			earlier := sig.digest
+			if !sig.decodeDigest(value) {
+				return malformed("sha256 is not 32 bytes in hex or padded base64")
 			}
-			if hasDigest && digest != sig.digest {
-				return signature{}, malformed("sha256 has two values")
+			if hasDigest && earlier != sig.digest {
+				return malformed("sha256 has two values")
 			}
-			sig.digest, hasDigest = digest, true
+			hasDigest = true
 		}
 	}
 
-	if sig.keyID == "" {
-		return signature{}, malformed("no keyId")
+	switch {
+	case sig.keyID != "" && hasDigest:
+		return nil
+	case strings.TrimSpace(header) == "":
+		return ErrMissingSignature
+	case hasDigest:
+		return malformed("no keyId")
 	}
-	if !hasDigest {
-		return signature{}, malformed("no sha256")
+	return malformed("no sha256")
+}
+
+// nextParam splits "name=value,rest". IndexByte is cheaper here than strings.Cut.
+func nextParam(s string) (name, value, rest string) {
+	if i := strings.IndexByte(s, ','); i >= 0 {
+		s, rest = s[:i], s[i+1:]
 	}
-	return sig, nil
+	if i := strings.IndexByte(s, '='); i >= 0 {
+		s, value = s[:i], s[i+1:]
+	}
+	return strings.TrimSpace(s), strings.TrimSpace(value), rest
 }
 
 var strictBase64 = base64.StdEncoding.Strict()
 
 // decodeDigest accepts hex and padded base64, as the provider does not say
 // which it uses. Their lengths differ.
-func decodeDigest(text string) (digest [sha256.Size]byte, ok bool) {
+func (sig *signature) decodeDigest(text string) bool {
 	var (
-		buf [sha256.Size + 1]byte // 44 base64 digits without padding make 33 bytes
 		n   int
 		err error
 	)
-	switch len(text) {
-	case 64:
-		n, err = hex.Decode(buf[:], []byte(text))
-	case 44:
-		n, err = strictBase64.Decode(buf[:], []byte(text))
+	switch {
+	case len(text) == 64:
+		n, err = hex.Decode(sig.digest[:], []byte(text))
+	case len(text) == 44 && text[43] == '=':
+		n, err = strictBase64.Decode(sig.digest[:], []byte(text))
 	}
-	return [sha256.Size]byte(buf[:]), err == nil && n == sha256.Size
+	return err == nil && n == sha256.Size
 }
 
 func malformed(why string) error { return fmt.Errorf("%w: %s", ErrMalformedSignature, why) }

@@ -50,52 +50,66 @@ func NewVerifier(store SecretStore, opts *Options) *Verifier {
 // the bytes exactly as they arrived. It may wait for the store to refresh. It
 // does not parse the body; [Delivery.Event] does, and checks the organization.
 // Answer an error with its [StatusCode].
-func (v *Verifier) Verify(rawBody []byte, header string) (Delivery, error) {
-	return v.VerifyContext(context.Background(), rawBody, header)
+func (v *Verifier) Verify(rawBody []byte, header string) (d Delivery, err error) {
+	err = v.verify(context.Background(), &d, rawBody, header)
+	return d, err
 }
 
 // VerifyContext is [Verifier.Verify] with a context that bounds the wait for
 // the store.
-func (v *Verifier) VerifyContext(ctx context.Context, rawBody []byte, header string) (Delivery, error) {
-	sig, secret, err := v.resolve(ctx, header, int64(len(rawBody)))
-	if err != nil {
-		return Delivery{}, err
+func (v *Verifier) VerifyContext(ctx context.Context, rawBody []byte, header string) (d Delivery, err error) {
+	err = v.verify(ctx, &d, rawBody, header)
+	return d, err
+}
+
+// verify sets d only on success. The steps fill structs in place, since copying
+// them up the calls costs a tenth of a small delivery's check.
+func (v *Verifier) verify(ctx context.Context, d *Delivery, rawBody []byte, header string) error {
+	var c check
+	if err := v.resolve(ctx, &c, header, int64(len(rawBody))); err != nil {
+		return err
 	}
-	return authenticate(rawBody, &sig, secret)
+	return c.authenticate(d, rawBody)
+}
+
+// check is a signature and the key that it names.
+type check struct {
+	signature
+	secret Secret
 }
 
 // resolve does all that can be done without the body, so that a request which
 // is refused, or waits for a key, holds none.
-func (v *Verifier) resolve(ctx context.Context, header string, bodySize int64) (signature, Secret, error) {
-	sig, err := parseSignature(header)
-	if err != nil {
-		return signature{}, Secret{}, err
+func (v *Verifier) resolve(ctx context.Context, c *check, header string, bodySize int64) (err error) {
+	if err := c.parse(header); err != nil {
+		return err
 	}
 	if bodySize > v.opts.MaxBodyBytes {
-		return signature{}, Secret{}, tooLarge(v.opts.MaxBodyBytes)
+		return tooLarge(v.opts.MaxBodyBytes)
 	}
 
-	secret, err := v.store.Secret(ctx, sig.keyID)
-	if err == nil && secret.key == nil {
+	c.secret, err = v.store.Secret(ctx, c.keyID)
+	if err == nil && c.secret.key == nil {
 		err = ErrUnusableSecret
 	}
 	if err != nil {
 		if !errors.Is(err, ErrUnknownKey) && !errors.Is(err, ErrUnusableSecret) && !errors.Is(err, ErrSecretsUnavailable) {
 			err = fmt.Errorf("%w: %w", ErrSecretsUnavailable, err)
 		}
-		return signature{}, Secret{}, withKeyID(err, sig.keyID)
+		return withKeyID(err, c.keyID)
 	}
-	if secret.KeyID != sig.keyID {
-		secret.KeyID = strings.Clone(sig.keyID)
+	if c.secret.KeyID != c.keyID {
+		c.secret.KeyID = strings.Clone(c.keyID)
 	}
-	return sig, secret, nil
+	return nil
 }
 
-func authenticate(body []byte, sig *signature, secret Secret) (Delivery, error) {
-	if !secret.key.signed(body, &sig.digest) {
-		return Delivery{}, withKeyID(ErrBadSignature, secret.KeyID)
+func (c *check) authenticate(d *Delivery, body []byte) error {
+	if !c.secret.key.signed(body, &c.digest) {
+		return withKeyID(ErrBadSignature, c.keyID)
 	}
-	return Delivery{Body: body, KeyID: secret.KeyID, KeyScope: secret.Scope, KeyOrganization: secret.Organization}, nil
+	d.Body, d.KeyID, d.KeyScope, d.KeyOrganization = body, c.secret.KeyID, c.secret.Scope, c.secret.Organization
+	return nil
 }
 
 // withKeyID quotes and shortens the id, which is anyone's text.
