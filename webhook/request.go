@@ -1,13 +1,11 @@
 package webhook
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
-	"sync"
+	"slices"
 	"time"
 )
 
@@ -37,23 +35,7 @@ func (v *Verifier) verifyRequest(w http.ResponseWriter, r *http.Request, d *Deli
 	return err
 }
 
-// bodyBuffer grows with the bytes that arrive, never on Content-Length's word.
-type bodyBuffer struct {
-	bytes.Buffer
-	source io.LimitedReader
-}
-
-var bodyBuffers = sync.Pool{New: func() any { return new(bodyBuffer) }}
-
-func (b *bodyBuffer) release() {
-	b.source.R = nil
-	if b.Cap() <= 2<<20 {
-		b.Reset()
-		bodyBuffers.Put(b)
-	}
-}
-
-// readBody returns a copy of the body that a receiver may keep.
+// readBody returns the body in memory that a receiver may keep.
 func (v *Verifier) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if r.Body == nil {
 		return nil, nil
@@ -62,20 +44,34 @@ func (v *Verifier) readBody(w http.ResponseWriter, r *http.Request) ([]byte, err
 	timed := server != nil && server.ReadTimeout <= 0 &&
 		http.NewResponseController(w).SetReadDeadline(time.Now().Add(min(maxBodyWait, v.opts.Timeout))) == nil
 
-	buf := bodyBuffers.Get().(*bodyBuffer)
-	defer buf.release()
-	buf.source = io.LimitedReader{R: r.Body, N: min(v.opts.MaxBodyBytes, math.MaxInt64-1) + 1}
-	if _, err := buf.ReadFrom(&buf.source); err != nil {
-		return nil, explainRead(err)
-	}
-	if buf.source.N == 0 {
-		return nil, tooLarge(v.opts.MaxBodyBytes)
-	}
-
-	if timed {
+	body, err := readAll(r.Body, r.ContentLength, v.opts.MaxBodyBytes)
+	if timed && err == nil {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // It worked above.
 	}
-	return bytes.Clone(buf.Bytes()), nil
+	return body, err
+}
+
+// readAll is io.ReadAll with a limit, and one allocation for a small body. Past
+// 4 KiB, memory follows the bytes that have arrived, not the size that is claimed.
+func readAll(r io.Reader, claimed, limit int64) ([]byte, error) {
+	body := make([]byte, 0, min(max(claimed, 511), 4095)+1) // One spare byte meets EOF.
+	for {
+		n, err := r.Read(body[len(body):cap(body)])
+		body = body[:len(body)+n]
+		switch size := int64(len(body)); {
+		case size > limit:
+			return nil, tooLarge(limit)
+		case err == io.EOF:
+			return body, nil
+		case err != nil:
+			return nil, explainRead(err)
+		case len(body) < cap(body):
+		case claimed >= size:
+			body = slices.Grow(body, int(min(claimed-size, 15*size)+1))
+		default:
+			body = slices.Grow(body, int(min(limit-size, size)+1))
+		}
+	}
 }
 
 func explainRead(err error) error {
