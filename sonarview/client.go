@@ -101,7 +101,7 @@ func NewClient(baseURL, apiKey string, opts *Options) (*Client, error) {
 			return nil, err
 		}
 	}
-	p.api = apiClient(p.HTTPClient, p.Timeout)
+	p.api = apiClient(p.HTTPClient)
 	p.files = fileClient(loopback.Host(base.Hostname()), p.Timeout)
 	return &Client{base: strings.TrimRight(base.String(), "/"), private: func() *private { return p }}, nil
 }
@@ -159,12 +159,12 @@ func bearer(apiKey string) (func(*http.Request) error, error) {
 	}, nil
 }
 
-func apiClient(user *http.Client, timeout time.Duration) *http.Client {
+func apiClient(user *http.Client) *http.Client {
 	var c http.Client
 	if user != nil {
 		c = *user
 	} else {
-		t := newTransport(new(net.Dialer), timeout)
+		t := newTransport(new(net.Dialer), 0) // Each call has a deadline.
 		t.Proxy = http.ProxyFromEnvironment
 		c.Transport = t
 	}

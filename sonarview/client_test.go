@@ -71,7 +71,7 @@ func TestWireFormat(t *testing.T) {
 	url := start(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		fmt.Fprintf(&got, "%s %s %s %s\n", r.Method, r.URL, r.Header.Get("Authorization"), body)
-		text("\uFEFF"+`{"secrets":[{"keyId":"a","secret":" s ","scope":"ORGANIZATION","organizationId":7},{"keyId":2,"secret":""}],
+		text("\uFEFF"+`{"secrets":[{"keyId":"a","secret":" s ","scope":"ORGANIZATION","organizationId":7},{"keyId":2,"secret":"","scope":{},"organizationId":[]}],
 			"id":"42","token":"t","externalId":9,"status":"In_Progress","organizationId":null,"new":1,
 			"signers":[{"name":"N","email":null,"status":"DECLINED"}]}`)(w, r)
 	})

@@ -113,13 +113,12 @@ func decodeReply(route string, body io.Reader, out any) error {
 		return nil
 	}
 	var (
-		mistyped *json.UnmarshalTypeError
-		syntax   *json.SyntaxError
+		wrongType *json.UnmarshalTypeError
+		syntax    *json.SyntaxError
 	)
 	switch {
-	case errors.As(err, &mistyped):
-		kind, _, _ := strings.Cut(mistyped.Value, " ")
-		return (&misfit{mistyped.Field, "has the wrong type, a JSON " + kind}).in(route, data)
+	case errors.As(err, &wrongType):
+		return mistyped(wrongType).in(route, data)
 	case errors.As(err, &syntax):
 		return &ContractError{Route: route, Problem: "is not JSON"}
 	}

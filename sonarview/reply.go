@@ -43,12 +43,26 @@ func fieldNames(data json.RawMessage, field string) []string {
 }
 
 // identifier is an id that the API may write as a string or as a number.
-type identifier string
+type identifier struct {
+	text string
+	odd  bool // it was of another type, so text is empty
+}
 
 func (id *identifier) UnmarshalJSON(data []byte) error {
 	if data[0] == '-' || '0' <= data[0] && data[0] <= '9' {
-		*id = identifier(data)
-		return nil
+		id.text = string(data)
+	} else {
+		id.odd = json.Unmarshal(data, &id.text) != nil
 	}
-	return json.Unmarshal(data, (*string)(id))
+	return nil
+}
+
+func notAnID(field string) *misfit { return &misfit{field, "is neither text nor a number"} }
+
+// mistyped drops the array indexes that some Go versions put in the path, and
+// the value that all put beside a number.
+func mistyped(err *json.UnmarshalTypeError) *misfit {
+	path := slices.DeleteFunc(strings.Split(err.Field, "."), func(step string) bool { return strings.Trim(step, "0123456789") == "" })
+	kind, _, _ := strings.Cut(err.Value, " ")
+	return &misfit{strings.Join(path, "."), "has the wrong type, a JSON " + kind}
 }

@@ -40,9 +40,9 @@ func (c *Client) Status(ctx context.Context, id RequestID) (*Request, error) {
 		return nil, err
 	}
 
-	r := &Request{ID: id, Organization: string(reply.Organization), Envelope: events.Envelope{
-		Token:      string(reply.Token),
-		ExternalID: string(reply.ExternalID),
+	r := &Request{ID: id, Organization: reply.Organization.text, Envelope: events.Envelope{
+		Token:      reply.Token.text,
+		ExternalID: reply.ExternalID.text,
 		Status:     events.Status(strings.ToLower(reply.Status)),
 		Signers:    make([]events.Signer, len(reply.Signers)),
 	}}
@@ -83,13 +83,17 @@ type statusReply struct {
 
 func (r *statusReply) check() *misfit {
 	switch {
-	case r.Token == "":
+	case r.Token.text == "":
 		return missing("token")
 	case r.Status == "":
 		return missing("status")
 	case r.Signers == nil:
 		return &misfit{"signers", "is missing"}
-	case r.ID != "" && string(r.ID) != strconv.FormatInt(int64(r.asked), 10):
+	case r.ExternalID.odd:
+		return notAnID("externalId")
+	case r.Organization.odd:
+		return notAnID("organizationId")
+	case r.ID.odd, r.ID.text != "" && r.ID.text != strconv.FormatInt(int64(r.asked), 10):
 		return &misfit{"id", "is not the number that was asked for"}
 	}
 	for _, s := range r.Signers {

@@ -53,8 +53,7 @@ func (c *call) run(opts *Options) error {
 		c.interrupted(c.request.Context().Err())
 	}
 
-	var contract *ContractError
-	if c.err == nil || errors.As(c.err, &contract) {
+	if c.err == nil || errors.As(c.err, new(*ContractError)) {
 		return c.err
 	}
 	return fmt.Errorf("sonarview: %s: %w", c.route, c.err)
@@ -68,7 +67,11 @@ func (c *call) check(ctx context.Context, resp *http.Response, err error) (bool,
 	} else if err = networkError(err, c.request.Request); !permanent(err) {
 		err = transient{err}
 	}
-	if err != nil && ctx.Err() != nil {
+	if err == nil {
+		c.err = nil
+		return false, nil
+	}
+	if ctx.Err() != nil {
 		c.interrupted(ctx.Err())
 		return false, nil
 	}

@@ -18,9 +18,9 @@ func (c *Client) Secrets(ctx context.Context) ([]webhook.Secret, error) {
 	}
 	secrets := make([]webhook.Secret, len(reply.Secrets))
 	for i, item := range reply.Secrets {
-		secrets[i] = webhook.NewSecret(string(item.KeyID), item.Secret)
-		secrets[i].Scope = events.Scope(strings.ToLower(string(item.Scope)))
-		secrets[i].Organization = string(item.Organization)
+		secrets[i] = webhook.NewSecret(item.KeyID.text, item.Secret)
+		secrets[i].Scope = events.Scope(strings.ToLower(item.Scope.text))
+		secrets[i].Organization = item.Organization.text
 	}
 	return secrets, nil
 }
@@ -35,7 +35,8 @@ type secretsReply struct {
 }
 
 // check accepts an empty list, which revokes every key, and a list with one
-// usable item, so that a bad item does not take the good ones with it.
+// usable item, so that a bad item does not take the good ones with it. A scope or
+// organization of an odd type reads as none, which proves nothing.
 func (r *secretsReply) check() *misfit {
 	if r.Secrets == nil {
 		return &misfit{"secrets", "is missing"}
@@ -43,7 +44,7 @@ func (r *secretsReply) check() *misfit {
 	var fault *misfit
 	for _, item := range r.Secrets {
 		switch {
-		case item.KeyID == "":
+		case item.KeyID.text == "":
 			fault = missing("secrets.keyId")
 		case item.Secret == "":
 			fault = missing("secrets.secret")

@@ -95,7 +95,12 @@ func (a *api) compare(b *testing.B, ours, plain func(context.Context) error) {
 			}
 		}
 	}
-	rig.Compare(b, 1, 100*time.Millisecond, do(ours), rig.Contender{Name: "plain", Do: do(plain)})
+	timed := func(ctx context.Context) error { // with a deadline, as each of our calls has
+		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+		defer cancel()
+		return plain(ctx)
+	}
+	rig.Compare(b, 1, 100*time.Millisecond, do(ours), rig.Contender{Name: "plain", Do: do(plain)}, rig.Contender{Name: "timed", Do: do(timed)})
 	b.ReportMetric(float64(a.connections.Load()), "connections")
 }
 
