@@ -64,4 +64,3 @@ func ParseOrigin(body []byte) Origin {
 	_ = p.decode(body, 0) // A laxer parser downstream would see the claims read so far.
 	return p.Origin
 }
-
