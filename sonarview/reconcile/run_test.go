@@ -207,7 +207,9 @@ func TestInputIsStreamedAndConcurrencyBounded(t *testing.T) {
 				if ahead := int64(n) - finished.Load(); ahead > 4 {
 					t.Errorf("read %d ahead", ahead)
 				}
-				yield(n, nil)
+				if !yield(n, nil) {
+					return
+				}
 			}
 		}
 		start := time.Now()

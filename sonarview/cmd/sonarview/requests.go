@@ -80,8 +80,10 @@ func eachRequest(call requestCall) func(*app, *flag.FlagSet) func(context.Contex
 			switch {
 			case done < len(ids):
 				return fmt.Errorf("stopped with %d of %d requests not tried: %w", len(ids)-done, len(ids), context.Cause(ctx))
-			case failed+unread > 0:
-				return fmt.Errorf("%d of %d requests failed, and %d entries could not be read", failed, len(ids), unread)
+			case unread > 0:
+				return fmt.Errorf("%d of %d requests failed, and some of the input could not be read", failed, len(ids))
+			case failed > 0:
+				return fmt.Errorf("%d of %d requests failed", failed, len(ids))
 			}
 			return nil
 		}

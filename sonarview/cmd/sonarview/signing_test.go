@@ -62,6 +62,8 @@ func TestTrigger(t *testing.T) {
 	shell{secret: "PRIVATE"}.run(t, 0, "trigger", "-key-id", "mine", "-token", "t-9", "expired", url)
 	testkit.Equal(t, (<-got).Common().Token, "t-9")
 	shell{}.run(t, 0, "trigger", "-forged", "completed", url)
+	stdout, _ := sh.run(t, 0, "trigger", "-forged", "completed", url)
+	testkit.Contains(t, stdout, p.Key("").KeyID, "refused the forgery")
 	testkit.Equal(t, len(got), 0)
 }
 

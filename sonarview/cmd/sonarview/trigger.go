@@ -32,7 +32,7 @@ unless you give -forged or -test-secret.`,
 		t := &trigger{account: a.accountFlags(flags)}
 		flags.StringVar(&t.id, "id", "", "take the envelope from the request with this `number`")
 		flags.StringVar(&t.token, "token", "", "the envelope's `token` (default: a new one, so that it is no duplicate)")
-		flags.StringVar(&t.externalID, "external-id", "", "the envelope's external `id`")
+		flags.StringVar(&t.externalID, "external-id", "", "the envelope's external `id` (default \"trigger-test\")")
 		flags.StringVar(&t.keyID, "key-id", "", "the key's `id` (default: a listed one, or \"test\" offline)")
 		flags.BoolVar(&t.forged, "forged", false, "sign with a random secret, for any URL, and succeed only on 401")
 		flags.BoolVar(&t.testSecret, "test-secret", false, "state that SONARVIEW_WEBHOOK_SECRET is not a real one, and allow any URL")
@@ -72,6 +72,9 @@ func (t *trigger) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	if t.forged { // Under a listed id, it reaches the endpoint's check of the digest.
+		key = webhook.NewSecret(key.KeyID, rand.Text())
+	}
 	e.Common().Origin = events.Origin{SignedScope: key.Scope, ClaimedOrganization: cmp.Or(e.Common().ClaimedOrganization, key.Organization)}
 
 	status, err := t.post(ctx, endpoint, key, webhooktest.Payload(e))
@@ -108,7 +111,7 @@ func (t *trigger) allowRemote(ctx context.Context) error {
 }
 
 func (t *trigger) fill(ctx context.Context, base *events.Base) error {
-	base.Token = "trigger-" + rand.Text()
+	base.Token, base.ExternalID = "trigger-"+rand.Text(), "trigger-test"
 	if t.id != "" {
 		id, err := parseID(t.id)
 		if err != nil {
@@ -131,8 +134,8 @@ func (t *trigger) fill(ctx context.Context, base *events.Base) error {
 }
 
 func (t *trigger) key(ctx context.Context, owner string) (webhook.Secret, error) {
-	if t.forged {
-		return webhook.NewSecret(cmp.Or(t.keyID, "forged"), rand.Text()), nil
+	if t.forged && !t.configured() {
+		return webhook.NewSecret(cmp.Or(t.keyID, "test"), ""), nil
 	}
 	if secret := t.offlineSecret(); secret != "" {
 		return webhook.NewSecret(cmp.Or(t.keyID, "test"), secret), nil
