@@ -14,7 +14,8 @@ var errDone = errors.New("dedupe: another process has done this event")
 
 // Tx returns the transaction that also commits the event's mark, and may begin
 // it. What is written there happens exactly once. Do not commit it or roll it
-// back: return nil or an error.
+// back: return nil or an error. Return any error from a statement on it, too:
+// SQLite can undo the whole transaction then, and commit later statements alone.
 //
 // On SQLite it holds the only write lock, so call it after any slow work, and
 // from then on write through it alone.

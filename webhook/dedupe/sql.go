@@ -37,6 +37,7 @@ type SQL struct {
 	db      *sql.DB
 	dialect Dialect
 	opts    SQLOptions
+	gate    gate
 	pool    *pool
 }
 
@@ -46,7 +47,7 @@ func NewSQL(db *sql.DB, dialect Dialect, opts *SQLOptions) *SQL {
 	if db == nil || dialect.Schema() == "" {
 		panic("dedupe: NewSQL needs a *sql.DB, and dedupe.PostgreSQL or dedupe.SQLite")
 	}
-	l := &SQL{db: db, dialect: dialect, pool: poolOf(db)}
+	l := &SQL{db: db, dialect: dialect, gate: newGate(), pool: poolOf(db)}
 	if opts != nil {
 		l.opts = *opts
 	}

@@ -14,18 +14,18 @@ const finishTimeout = 30 * time.Second
 // receiver's deadline, a duplicate could start while the receiver still runs.
 type transaction struct {
 	*sql.Tx
-	ledger *SQL
-	share  int64 // of the pool's capacity
-	ctx    context.Context
-	abort  context.CancelFunc
+	ledger  *SQL
+	release func() // its place under the caps
+	ctx     context.Context
+	abort   context.CancelFunc
 }
 
 func (l *SQL) beginTx(ctx context.Context) (*transaction, error) {
-	share, err := l.reserve(ctx)
+	release, err := l.reserve(ctx)
 	if err != nil {
 		return nil, err
 	}
-	t := &transaction{ledger: l, share: share}
+	t := &transaction{ledger: l, release: release}
 	t.ctx, t.abort = context.WithCancel(context.WithoutCancel(ctx))
 
 	stop := context.AfterFunc(ctx, t.abort)
@@ -59,5 +59,5 @@ func (t *transaction) close() {
 		_ = t.Rollback() // It fails after a commit, or on a lost connection, which rolls back too.
 	}
 	t.abort()
-	t.ledger.pool.capacity.Release(t.share)
+	t.release()
 }

@@ -234,7 +234,9 @@ func TestMaxTransactions(t *testing.T) {
 		brief, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 		defer cancel()
 		testkit.ErrorIs(t, l.Do(brief, keyOf("b"), pay), context.DeadlineExceeded)
-		return nil
+		patient, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+		defer cancel()
+		return r.Do(patient, keyOf("b"), pay) // Another ledger on the pool is not held up.
 	}))
 }
 
