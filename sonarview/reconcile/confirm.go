@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ type Record struct {
 //     If status does not bear it out, the error is [ErrUnconfirmed].
 //   - An unproven event of unknown type can never be borne out, and is skipped.
 //
-// Events reach next with RequestID set.
+// Events reach next with RequestID set, and the record's ExternalID if they had none.
 func Confirm(status StatusFunc, lookup func(context.Context, events.Event) (Record, error), next webhook.Receiver) webhook.Receiver {
 	if status == nil || lookup == nil || next == nil {
 		panic("reconcile: Confirm needs a status function, a lookup and a Receiver")
@@ -67,7 +68,8 @@ func Confirm(status StatusFunc, lookup func(context.Context, events.Event) (Reco
 				return err
 			}
 		}
-		e.Common().RequestID = record.RequestID
+		base = e.Common()
+		base.RequestID, base.ExternalID = record.RequestID, cmp.Or(base.ExternalID, record.ExternalID)
 		return next.Receive(ctx, e)
 	})
 }
@@ -103,9 +105,6 @@ func borneOut(ctx context.Context, status StatusFunc, record Record, e events.Ev
 	}
 
 	base.Envelope = request.Envelope
-	if base.ExternalID == "" {
-		base.ExternalID = record.ExternalID
-	}
 	if confirmed := retell(e, base); confirmed != nil {
 		return confirmed, nil
 	}

@@ -153,6 +153,13 @@ func TestRealEventsPassUnderEitherScope(t *testing.T) {
 	}
 }
 
+func TestTheRecordSuppliesAMissingExternalID(t *testing.T) {
+	a := newAccount(t, events.ScopeAccount)
+	recovered := &events.DocCanceled{Base: events.Base{Envelope: events.Envelope{Token: a.ours.Token}, Recovered: true}}
+	testkit.Must(t, a.receiver.Receive(t.Context(), recovered))
+	testkit.Equal(t, a.got.take()[0].Common().ExternalID, "order-1")
+}
+
 func TestAnEarlyEventIsProcessedLater(t *testing.T) {
 	a := newAccount(t, events.ScopeAccount)
 	early := a.Create(sonarviewtest.Document{})

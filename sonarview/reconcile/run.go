@@ -63,8 +63,10 @@ type Failure struct {
 // Do not let it hold a connection that r needs: read it in pages.
 //
 // A request's failure does not stop the others: it is in the report, and Run
-// returns an error. A request whose refusal failed does not get its final event,
-// so that it stays open. A 429 pauses every query. The run stops early if ctx
+// returns an error. A request with a failed refusal, or an unknown status that
+// could hide one, does not get its final event, so that it stays open.
+//
+// A 429 pauses every query. The run stops early if ctx
 // ends, open fails, the credentials are refused (a 401, or 25 answers of 403
 // before any success), or 429s go on for some minutes with no success.
 func Run(ctx context.Context, status StatusFunc, open iter.Seq2[sonarview.RequestID, error], r webhook.Receiver, opts *Options) (Report, error) {
@@ -136,12 +138,16 @@ func (c *check) request(ctx, queries context.Context, id sonarview.RequestID, ta
 	if err != nil {
 		return err
 	}
+	blind := blindSpot(request)
 	for _, e := range recoverEvents(id, request) {
+		if blind != nil && e.Common().Type != events.TypeDocRefused {
+			break
+		}
 		if err := c.deliver(ctx, e, tally); err != nil {
 			return fmt.Errorf("%s: %w", e.Common().Type, err)
 		}
 	}
-	return blindSpot(request)
+	return blind
 }
 
 func (c *check) deliver(ctx context.Context, e events.Event, tally *Report) error {

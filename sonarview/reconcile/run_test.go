@@ -136,7 +136,7 @@ func TestFailuresAreReportedAndTheRestGoOn(t *testing.T) {
 		case 4:
 			return state(n, "finalized"), nil
 		case 5:
-			return state(n, events.StatusSent, events.Signer{Status: "rejected"}), nil
+			return state(n, events.StatusCanceled, events.Signer{Status: "rejected"}), nil
 		case 6, 7:
 			return state(n, events.StatusCanceled, declined), nil
 		}
@@ -203,7 +203,7 @@ func TestInputIsStreamedAndConcurrencyBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var finished atomic.Int64
 		open := func(yield func(id, error) bool) {
-			for n := range upTo(300) {
+			for n := id(1); n <= 300; n++ {
 				if ahead := int64(n) - finished.Load(); ahead > 4 {
 					t.Errorf("read %d ahead", ahead)
 				}

@@ -215,6 +215,14 @@ func (c *checker) status(ctx context.Context) {
 			c.note("Status", fails, "a signer's status is %.40q, which is not documented", s.Status)
 		}
 	}
+	// The library must accept these as absent, so only here can another name show.
+	if raw["externalId"] == nil {
+		c.note("Status", fails, "no externalId, so recovered events have none; try a request that has one (saw %s)", raw.names())
+	}
+	var signers []object
+	if json.Unmarshal(raw["signers"], &signers) == nil && len(signers) > 0 && !slices.ContainsFunc(signers, func(s object) bool { return s["email"] != nil }) {
+		c.note("Status", fails, "no signer has an email, so a refusal could be applied twice (saw %s)", signers[0].names())
+	}
 	if id := string(raw["id"]); id != "" && id != "null" {
 		c.note("Ids", holds, "the reply has the number asked for; check that its token is the one you stored")
 	} else {

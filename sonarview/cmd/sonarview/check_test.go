@@ -26,7 +26,7 @@ func (changes replies) serve(t *testing.T, authHeader string) shell {
 	t.Helper()
 	all := replies{
 		secretsPath: `{"secrets":[{"keyId":"a","secret":"PRIVATE","scope":"organization","organizationId":1}]}`,
-		statusPath:  `{"id":7,"token":"t","status":"COMPLETED","organizationId":1,"signers":[{"name":"PRIVATE","status":"signed"}]}`,
+		statusPath:  `{"id":7,"token":"t","externalId":null,"status":"COMPLETED","organizationId":1,"signers":[{"email":"PRIVATE","status":"signed"}]}`,
 		filePath:    "%PDF-1.7\n%%EOF",
 	}
 	maps.Copy(all, changes)
@@ -73,6 +73,8 @@ func TestCheckFindsEachBrokenAssumption(t *testing.T) {
 		{replies{statusPath: `{"uuid":"PRIVATE","\u001b":1}`}, "Status", `"uuid"`},
 		{replies{statusPath: `{"token":"t","status":"done","signers":[]}`}, "Status", `"done"`},
 		{replies{statusPath: `{"token":"t","status":"sent","signers":[{"name":"n","status":"rejected"}]}`}, "Status", `"rejected"`},
+		{replies{statusPath: `{"token":"t","external_id":"x","status":"sent","signers":[]}`}, "Status", `"external_id"`},
+		{replies{statusPath: `{"token":"t","externalId":"x","status":"sent","signers":[{"name":"n","mail":"m","status":"viewed"}]}`}, "Status", `"mail"`},
 		{replies{statusPath: `{"id":8,"token":"t","status":"sent","signers":[]}`}, "Ids", "not the number"},
 		{replies{filePath: `{"link":"PRIVATE"}`}, "Fresh PDF link", `saw ["link"]`},
 		{replies{filePath: "404"}, "Fresh PDF link", "Routes.SignedFile"},
