@@ -2,18 +2,15 @@ package sonarview
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
 )
-
-// ErrNotPDF is a link that answered with something else, such as an error page.
-var ErrNotPDF = errors.New("the answer is not a PDF")
 
 // Download streams a signed PDF to w, in constant memory, up to
 // Options.MaxDownloadBytes. It tries link, an event's SignedFile, first. If that
@@ -68,8 +65,13 @@ func (c *Client) fetchFresh(ctx context.Context, pdf *pdfWriter, id RequestID) e
 	if err := checkID(id); err != nil {
 		return err
 	}
+	// The route has an API call's time, unless it turns out to send the PDF.
 	p := c.private()
-	call, err := c.newCall(ctx, http.MethodGet, withID(p.Routes.SignedFile, id), nil)
+	routeCtx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timeout := time.AfterFunc(p.Timeout, func() { cancel(context.DeadlineExceeded) })
+	defer timeout.Stop()
+	call, err := c.newCall(routeCtx, http.MethodGet, withID(p.Routes.SignedFile, id), nil)
 	if err != nil {
 		return err
 	}
@@ -79,13 +81,14 @@ func (c *Client) fetchFresh(ctx context.Context, pdf *pdfWriter, id RequestID) e
 	call.repeatable = true
 	call.accept = func(resp *http.Response) error {
 		body := bufio.NewReader(resp.Body)
-		if err := sniffPDF(body); !errors.Is(err, ErrNotPDF) {
-			if err != nil {
-				return err
-			}
-			return pdf.copy(resp, body)
+		switch err := sniffPDF(body); {
+		case errors.Is(err, ErrNotPDF):
+			return decodeReply(call.route, body, &fresh)
+		case err != nil:
+			return err
 		}
-		return decodeReply(call.route, body, &fresh)
+		timeout.Stop()
+		return pdf.copy(resp, body)
 	}
 	call.redirect = func(resp *http.Response) error {
 		to, err := resp.Location()
@@ -110,74 +113,4 @@ func (r *linkReply) check() *misfit {
 		return missing("url")
 	}
 	return nil
-}
-
-// sniffPDF looks at the start of body without consuming it.
-func sniffPDF(body *bufio.Reader) error {
-	head, err := body.Peek(64)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return transient{fmt.Errorf("the transfer was cut: %w", err)}
-	}
-	if !bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \t\r\n"), []byte("%PDF-")) {
-		return ErrNotPDF
-	}
-	return nil
-}
-
-// pdfWriter passes one PDF to the user's writer.
-type pdfWriter struct {
-	w       io.Writer
-	limit   int64
-	started bool // no other attempt may follow
-	written int64
-	tail    []byte // the last bytes written
-	err     error  // of writing, as opposed to reading
-}
-
-// trailerWindow is how far from its end a PDF's %%EOF may stand.
-const trailerWindow = 1024
-
-func (p *pdfWriter) copy(resp *http.Response, body *bufio.Reader) error {
-	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%w: its status is %d", ErrNotPDF, resp.StatusCode)
-	}
-	if resp.ContentLength > p.limit {
-		return p.tooLarge()
-	}
-	if err := sniffPDF(body); err != nil {
-		return err
-	}
-
-	p.started = true
-	// The wrapper hides bufio's WriteTo, which would copy in 4 KiB steps.
-	_, err := io.Copy(p, struct{ io.Reader }{body})
-	switch {
-	case p.err != nil:
-		return p.err
-	case err != nil:
-		return fmt.Errorf("the transfer was cut after %d bytes: %w", p.written, err)
-	case resp.ContentLength < 0 && !bytes.Contains(p.tail, []byte("%%EOF")):
-		// With no stated length, a cut upstream of a proxy looks like the end.
-		return fmt.Errorf("the transfer was cut after %d bytes: %w", p.written, io.ErrUnexpectedEOF)
-	}
-	return nil
-}
-
-func (p *pdfWriter) Write(b []byte) (int, error) {
-	if int64(len(b)) > p.limit-p.written {
-		p.err = p.tooLarge()
-		return 0, p.err
-	}
-	n, err := p.w.Write(b)
-	if err != nil {
-		p.err = fmt.Errorf("writing the PDF: %w", err)
-	}
-	p.written += int64(n)
-	p.tail = append(p.tail, b[max(len(b)-trailerWindow, 0):]...)
-	p.tail = append(p.tail[:0], p.tail[max(len(p.tail)-trailerWindow, 0):]...)
-	return n, err
-}
-
-func (p *pdfWriter) tooLarge() error {
-	return fmt.Errorf("%w of %d bytes; see Options.MaxDownloadBytes", ErrTooLarge, p.limit)
 }

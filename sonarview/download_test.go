@@ -119,6 +119,12 @@ func TestDownloadFailsMidway(t *testing.T) {
 	}
 }
 
+func TestTheDownloadRouteHasAnAPICallsTime(t *testing.T) {
+	hung := start(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	c := newClient(t, hung, sonarview.Options{Timeout: 50 * time.Millisecond})
+	testkit.ErrorIs(t, c.Download(t.Context(), io.Discard, "", 7), context.DeadlineExceeded)
+}
+
 func TestDownloadReportsTheWritersError(t *testing.T) {
 	r, w := io.Pipe()
 	r.Close()

@@ -50,7 +50,7 @@ func (c *call) run(opts *Options) error {
 	}
 	_, err := retrier.Do(c.request) //nolint:bodyclose // check has closed it.
 	if err != nil && c.request.Context().Err() != nil {
-		c.interrupted(c.request.Context().Err())
+		c.interrupted(context.Cause(c.request.Context()))
 	}
 
 	if c.err == nil || errors.As(c.err, new(*ContractError)) {
@@ -72,7 +72,7 @@ func (c *call) check(ctx context.Context, resp *http.Response, err error) (bool,
 		return false, nil
 	}
 	if ctx.Err() != nil {
-		c.interrupted(ctx.Err())
+		c.interrupted(context.Cause(ctx))
 		return false, nil
 	}
 
