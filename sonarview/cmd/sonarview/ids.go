@@ -76,7 +76,10 @@ func parseIDs(line string) ([]sonarview.RequestID, error) {
 		if i == 0 && strings.Trim(field, "-*") == "" { // a bullet or a rule
 			continue
 		}
-		n, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSuffix(field, ".0"), ".00"), 10, 64)
+		if len(fields) == 1 { // A spreadsheet's column. Beside other numbers, it is a price.
+			field = strings.TrimSuffix(strings.TrimSuffix(field, ".0"), ".00")
+		}
+		n, err := strconv.ParseInt(field, 10, 64)
 		switch {
 		case err == nil && n > 0:
 			ids = append(ids, sonarview.RequestID(n))
@@ -85,6 +88,9 @@ func parseIDs(line string) ([]sonarview.RequestID, error) {
 		default:
 			return nil, fmt.Errorf("%.40q is not a request's number", field)
 		}
+	}
+	if strings.Contains(line, ",") && strings.ContainsAny(line, ";\t") && len(ids) > 1 {
+		return nil, fmt.Errorf("%.40q looks like a table's row; give only the column of request numbers", line)
 	}
 	if strings.ContainsAny(line, ",\u00a0\u202f") && thousands.MatchString(line) {
 		return nil, fmt.Errorf("%.40q could be one number or several; remove the separator, or put a space after each comma", line)

@@ -103,7 +103,7 @@ func TestIDsAsPeoplePasteThem(t *testing.T) {
 	}
 	for line, cause := range map[string]string{
 		"1,234": "one number or several", `"100,001"`: "one number or several", "1\u00a0234": "one number or several", "1.234": "not a request",
-		"1.000": "not a request", "7,order-7,250": `"order-7"`, "5-9": "not a request", "0": "not a request", "oops": "not a request",
+		"1.000": "not a request", "7,order-7,250": `"order-7"`, "42,1500.00": "not a request", "43;19,90": "table's row", "5-9": "not a request", "0": "not a request", "oops": "not a request",
 		"99999999999999999999": "not a request", "4\x002\x00": "UTF-8", "00000000-0000-4000-8000-000000000001": "is a token",
 	} {
 		ids, bad, stderr := read("101\n" + line + "\n102")

@@ -62,6 +62,8 @@ func eachRequest(call requestCall) func(*app, *flag.FlagSet) func(context.Contex
 				return err
 			}
 
+			ctx, restore := interruptible(ctx)
+			defer restore()
 			ctx, stop := context.WithCancelCause(ctx)
 			defer stop(nil)
 			done, failed, reported := 0, 0, time.Now()

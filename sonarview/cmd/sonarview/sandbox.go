@@ -63,6 +63,8 @@ func (a *app) sandbox(ctx context.Context, addr, endpoint string, scope events.S
 		},
 	})
 	defer provider.Close()
+	ctx, restore := interruptible(ctx)
+	defer restore()
 
 	a.warn("A fake provider, which delivers to %s. Its requests, all of org-1:", endpoint)
 	err = a.seed(provider)

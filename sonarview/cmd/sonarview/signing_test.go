@@ -84,6 +84,12 @@ func TestTriggerExplainsTheAnswer(t *testing.T) {
 	}
 	_, stderr := sh.run(t, 1, "trigger", "-forged", "completed", answering(200))
 	testkit.Contains(t, stderr, "ACCEPTED A FORGERY")
+
+	_, stderr = sh.run(t, 1, "trigger", "-forged", "completed", start(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("WWW-Authenticate", "Basic")
+		w.WriteHeader(401)
+	})))
+	testkit.Contains(t, stderr, "log in")
 }
 
 // recorder stands for a remote endpoint, so that nothing leaves the process.

@@ -79,7 +79,7 @@ func (t *trigger) run(ctx context.Context, args []string) error {
 
 	status, err := t.post(ctx, endpoint, key, webhooktest.Payload(e))
 	if err != nil {
-		return fmt.Errorf("no answer, so the provider would retry for about 7 days: %w", err)
+		return err
 	}
 	t.say("Sent %s for token %s under key %q.", name, e.Common().Token, key.KeyID)
 	return t.judge(status)
@@ -179,16 +179,21 @@ func (t *trigger) post(ctx context.Context, endpoint *url.URL, key webhook.Secre
 	}
 	resp, err := client.Do(r)
 	if err != nil {
-		return 0, errors.Unwrap(err) // Without the URL, whose query may be a secret.
+		// Unwrapping drops the URL, whose query may be a secret.
+		return 0, fmt.Errorf("no answer, so the provider would retry for about 7 days: %w", errors.Unwrap(err))
 	}
-	return resp.StatusCode, resp.Body.Close()
+	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusUnauthorized && resp.Header.Get("WWW-Authenticate") != "" {
+		return 0, errors.New("401 with a demand to log in: a proxy or middleware stops every delivery before the verifier")
+	}
+	return resp.StatusCode, nil
 }
 
 func (t *trigger) judge(status int) error {
 	answer := strings.TrimSpace(fmt.Sprintf("%d %s", status, http.StatusText(status)))
 	switch {
 	case t.forged && status == http.StatusUnauthorized:
-		t.say("%s: the endpoint refused the forgery, as it should.", answer)
+		t.say("%s: the endpoint refused the forgery. If your service logged it, real events reach it too.", answer)
 	case t.forged && status/100 == 2:
 		return fmt.Errorf("%s: THE ENDPOINT ACCEPTED A FORGERY; check that this route goes through the verifier", answer)
 	case status/100 == 2:
