@@ -2,18 +2,22 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"net"
 	"os"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 )
 
 // demo runs the service against a fake provider in this process, with its files
-// in a temporary folder. Several replicas need one provider between them, such
+// and tables in places that it removes. Several replicas need one provider between them, such
 // as `sonarview sandbox`.
 func demo(ctx context.Context, cfg config, listener net.Listener) (err error) {
 	provider := sonarviewtest.NewServer(nil)
@@ -23,6 +27,13 @@ func demo(ctx context.Context, cfg config, listener net.Listener) (err error) {
 		return err
 	}
 	defer os.RemoveAll(cfg.dataDir)
+	if cfg.databaseURL != "" {
+		var drop func()
+		if cfg.databaseURL, drop, err = throwawaySchema(ctx, cfg.databaseURL); err != nil {
+			return err
+		}
+		defer drop()
+	}
 	s, err := newService(ctx, cfg)
 	if err != nil {
 		return err
@@ -30,7 +41,7 @@ func demo(ctx context.Context, cfg config, listener net.Listener) (err error) {
 
 	var ids [3]sonarview.RequestID
 	for i := range ids {
-		r := provider.Create(sonarviewtest.Document{ExternalID: orderPrefix + rand.Text()[:6]})
+		r := provider.Create(sonarviewtest.Document{ExternalID: fmt.Sprint(orderPrefix, i+1)})
 		ids[i], err = r.ID, errors.Join(err, s.addOrder(ctx, r))
 	}
 	// No endpoint is set yet, so only the daily check can find this one.
@@ -46,4 +57,24 @@ func demo(ctx context.Context, cfg config, listener net.Listener) (err error) {
 		slog.Info("the fake provider has sent its events; see /metrics, and stop with Ctrl-C", "pdfs", s.archive, "error", err)
 	}()
 	return s.serve(ctx, listener)
+}
+
+// throwawaySchema keeps the demo away from real orders and jobs, should a replica
+// ever start without the provider's variables.
+func throwawaySchema(ctx context.Context, url string) (source string, drop func(), err error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		return "", nil, err
+	}
+	schema := fmt.Sprint("demo_", rand.Uint32())
+	config.RuntimeParams["search_path"] = schema
+	db := stdlib.OpenDB(*config)
+	if _, err := db.ExecContext(ctx, "CREATE SCHEMA "+schema); err != nil {
+		return "", nil, errors.Join(err, db.Close())
+	}
+	return stdlib.RegisterConnConfig(config), func() {
+		if _, err := db.Exec("DROP SCHEMA " + schema + " CASCADE"); errors.Join(err, db.Close()) != nil {
+			slog.Warn("the demo's schema may be left", "schema", schema, "error", err)
+		}
+	}, nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/sonarview"
@@ -40,7 +41,10 @@ func (s *service) newJobClient() (*jobClient, error) {
 	// River's timer restarts with each leader, so deploys could put the check off
 	// for ever. Ask hourly and at each start; uniqueness keeps it to one a day.
 	check := river.NewPeriodicJob(river.PeriodicInterval(time.Hour), func() (river.JobArgs, *river.InsertOpts) {
-		return dailyCheck{}, &river.InsertOpts{MaxAttempts: 8, UniqueOpts: river.UniqueOpts{ByPeriod: 24 * time.Hour}}
+		return dailyCheck{}, &river.InsertOpts{MaxAttempts: 8, UniqueOpts: river.UniqueOpts{
+			ByPeriod: 24 * time.Hour,
+			ByState:  rivertype.JobStates(), // A check that gave up counts too.
+		}}
 	}, &river.PeriodicJobOpts{RunOnStart: true})
 
 	return river.NewClient(s.driver, &river.Config{

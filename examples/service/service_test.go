@@ -20,8 +20,8 @@ import (
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
 
-// These tests use SQLite. The trial in internal/trials runs this program on
-// PostgreSQL too, with replicas, crashes and outages.
+// These tests use SQLite, or for the demo DATABASE_URL if it is set. The trial in
+// internal/trials runs this program with replicas, crashes and outages.
 
 // serving runs start on a free port until the test ends, and returns its URL and log.
 func serving(t *testing.T, start func(context.Context, net.Listener) error) (string, *testkit.Buffer) {
@@ -50,7 +50,9 @@ func get(t *testing.T, url string) string {
 }
 
 func TestDemoShowsInTheMetrics(t *testing.T) {
-	url, logged := serving(t, func(ctx context.Context, l net.Listener) error { return demo(ctx, config{}, l) })
+	url, logged := serving(t, func(ctx context.Context, l net.Listener) error {
+		return demo(ctx, config{databaseURL: os.Getenv("DATABASE_URL")}, l)
+	})
 	testkit.Eventually(t, time.Minute, "the events and the check", func() bool {
 		return strings.Contains(logged.String(), "has sent its events") && strings.Contains(logged.String(), "daily check")
 	})
