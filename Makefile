@@ -36,5 +36,5 @@ bench:
 
 FUZZTIME ?= 5m
 fuzz:
-	go test -run '^$$' -fuzz FuzzHeader -fuzztime $(FUZZTIME) ./webhook
-	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./events
+	go test -run '^$$' -fuzz FuzzHeader -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./webhook
+	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) -fuzzminimizetime 1s ./events
