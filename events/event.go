@@ -138,10 +138,10 @@ func (u Unknown) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON fills Base and Raw as [Parse] does.
 func (u *Unknown) UnmarshalJSON(data []byte) error {
-	var p payload
-	if err := p.decode(data, maxSigners); err != nil {
-		return err
+	d, err := decode(data, maxSigners)
+	defer d.release()
+	if err == nil {
+		*u = *d.unknown(string(d.text))
 	}
-	*u = *p.unknown()
-	return nil
+	return err
 }

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 )
@@ -14,7 +15,8 @@ var ErrInvalidPayload = errors.New("events: invalid payload")
 const maxSigners = 10_000
 
 // Parse decodes a payload into a pointer to one of this package's event
-// structs. It checks no signature and keeps no reference to body.
+// structs. It checks no signature and keeps no reference to body. An event's
+// strings share memory, so use strings.Clone on one that will long outlive it.
 //
 // A documented type needs event_type and token, and has at most 10,000
 // signers. Any other needs event_type only and becomes an [Unknown]. Other
@@ -22,37 +24,41 @@ const maxSigners = 10_000
 // expected keeps its digits. Text that is not valid Unicode becomes U+FFFD.
 // Keys are case-sensitive, and the last of a repeated key wins.
 func Parse(body []byte) (Event, error) {
-	var p payload
-	if err := p.decode(body, maxSigners); err != nil {
+	d, err := decode(body, maxSigners)
+	defer d.release()
+	if err != nil {
 		return nil, err
 	}
 
+	text := string(d.text)
+	eventType := Type(d.eventType.in(text))
 	var e Event
-	switch p.Type {
+	switch eventType {
 	case "":
 		return nil, fmt.Errorf("%w: no event_type", ErrInvalidPayload)
 	case TypeDocViewed:
-		e = &DocViewed{Base: p.Base, Signer: p.actor.Person()}
+		e = &DocViewed{Signer: d.actor.person(text)}
 	case TypeDocSigned:
-		e = &DocSigned{Base: p.Base, Signer: p.actor.Person(), SignedFile: p.signedFile}
+		e = &DocSigned{Signer: d.actor.person(text), SignedFile: d.signedFile.in(text)}
 	case TypeDocRefused:
-		e = &DocRefused{Base: p.Base, Signer: p.actor.Person(), Reason: p.reason}
+		e = &DocRefused{Signer: d.actor.person(text), Reason: d.reason.in(text)}
 	case TypeDocCompleted:
-		e = &DocCompleted{Base: p.Base, SignedFile: p.signedFile}
+		e = &DocCompleted{SignedFile: d.signedFile.in(text)}
 	case TypeDocCanceled:
-		e = &DocCanceled{Base: p.Base}
+		e = new(DocCanceled)
 	case TypeDocExpired:
-		e = &DocExpired{Base: p.Base}
+		e = new(DocExpired)
 	default:
-		return p.unknown(), nil
+		return d.unknown(text), nil
 	}
 
-	if p.Token == "" {
-		return nil, fmt.Errorf("%w: %s has no token", ErrInvalidPayload, p.Type)
+	if d.token.in(text) == "" {
+		return nil, fmt.Errorf("%w: %s has no token", ErrInvalidPayload, eventType)
 	}
-	if p.tooManySigners {
+	if d.tooManySigners {
 		return nil, fmt.Errorf("%w: more than %d signers", ErrInvalidPayload, maxSigners)
 	}
+	d.fill(e.Common(), text)
 	return e, nil
 }
 
@@ -60,7 +66,34 @@ func Parse(body []byte) (Event, error) {
 // would refuse it. Of a body that is not valid JSON, it returns what stands
 // before the fault.
 func ParseOrigin(body []byte) Origin {
-	var p payload
-	_ = p.decode(body, 0) // A laxer parser downstream would see the claims read so far.
-	return p.Origin
+	d, _ := decode(body, 0) // A laxer parser downstream would see the claims read so far.
+	defer d.release()
+	var b Base
+	d.fill(&b, string(d.text))
+	return b.Origin
+}
+
+func (d *decoder) unknown(text string) *Unknown {
+	u := &Unknown{Raw: bytes.Clone(bytes.TrimSpace(d.document))}
+	d.fill(&u.Base, text)
+	return u
+}
+
+func (d *decoder) fill(b *Base, text string) {
+	b.Type, b.Status = Type(d.eventType.in(text)), Status(d.status.in(text))
+	b.Token, b.ExternalID = d.token.in(text), d.externalID.in(text)
+	b.SignedScope, b.ClaimedOrganization = Scope(d.scope.in(text)), d.organization.in(text)
+	if !d.hasSigners {
+		return
+	}
+	b.Signers = make([]Signer, len(d.signers))
+	for i := range d.signers {
+		from, to := &d.signers[i], &b.Signers[i]
+		to.Name, to.Email = from.name.in(text), from.email.in(text)
+		to.Phone, to.Status = from.phone.in(text), SignerStatus(from.status.in(text))
+	}
+}
+
+func (s *signerSpans) person(text string) Person {
+	return Person{Name: s.name.in(text), Email: s.email.in(text)}
 }

@@ -33,7 +33,7 @@ type api struct {
 }
 
 func newAPI(b *testing.B, serve func(io.Writer)) *api {
-	a := &api{plain: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
+	a := &api{plain: http.DefaultClient}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { serve(w) }))
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
