@@ -22,11 +22,11 @@ func FromContext(ctx context.Context) (Delivery, bool) {
 
 // receiverContext keeps a request's values, survives the sender hanging up,
 // and ends at a deadline or when the receiver returns. It is
-// WithDeadline(WithoutCancel(request)), built on first use: the timer is a
+// WithTimeout(WithoutCancel(request)), built on first use: the timer is a
 // large part of a small delivery's cost.
 type receiverContext struct {
 	request  context.Context
-	deadline time.Time
+	expires  time.Duration // in uptime
 	delivery Delivery
 	receipt  receipt.Receipt
 
@@ -36,7 +36,7 @@ type receiverContext struct {
 	ended  bool
 }
 
-func (c *receiverContext) Deadline() (time.Time, bool) { return c.deadline, true }
+func (c *receiverContext) Deadline() (time.Time, bool) { return c.build().Deadline() }
 func (c *receiverContext) Done() <-chan struct{}       { return c.build().Done() }
 func (c *receiverContext) Err() error                  { return c.build().Err() }
 
@@ -57,7 +57,7 @@ func (c *receiverContext) build() context.Context {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.timed == nil {
-		c.timed, c.cancel = context.WithDeadline(context.WithoutCancel(c.request), c.deadline)
+		c.timed, c.cancel = context.WithTimeout(context.WithoutCancel(c.request), c.expires-uptime())
 		if c.ended {
 			c.cancel()
 		}
@@ -74,4 +74,9 @@ func (c *receiverContext) end() {
 	}
 }
 
-func (c *receiverContext) expired() bool { return time.Until(c.deadline) <= 0 }
+func (c *receiverContext) expired() bool { return uptime() >= c.expires }
+
+var started = time.Now()
+
+// uptime reads one clock, where time.Now reads two.
+func uptime() time.Duration { return time.Since(started) }

@@ -85,7 +85,7 @@ func (v *Verifier) deliver(ctx context.Context, x *exchange, r Receiver) (err er
 
 // run calls the user's code, and names the way in which it failed.
 func (v *Verifier) run(request context.Context, x *exchange, fn func(*receiverContext) error) error {
-	ctx := &receiverContext{request: request, deadline: time.Now().Add(v.opts.Timeout), delivery: x.delivery}
+	ctx := &receiverContext{request: request, expires: uptime() + v.opts.Timeout, delivery: x.delivery}
 	defer ctx.end()
 	err := panics.Catch(func() error { return fn(ctx) })
 	x.duplicate = ctx.receipt.Duplicate()

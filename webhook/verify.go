@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"strings"
 	"time"
 
@@ -43,6 +44,7 @@ func NewVerifier(store SecretStore, opts *Options) *Verifier {
 	}
 	option.Default(&v.opts.MaxBodyBytes, 1<<20)
 	option.Default(&v.opts.Timeout, 30*time.Second)
+	v.opts.Timeout = min(v.opts.Timeout, math.MaxInt64/2) // "For ever" must not overflow.
 	return v
 }
 

@@ -11,7 +11,7 @@ import (
 
 // MemoryOptions tunes a [Memory]. Nil, or a zero field, means the default.
 type MemoryOptions struct {
-	// MaxMarks is how many events are remembered, at about 200 bytes each. Past
+	// MaxMarks is how many events are remembered, at about 300 bytes each. Past
 	// it, the oldest is forgotten. Default: 100,000.
 	MaxMarks int
 }
