@@ -36,6 +36,7 @@ type Attempt struct {
 
 type message struct {
 	id     sonarview.RequestID
+	kind   events.Type
 	origin events.Origin
 	body   []byte
 
@@ -103,7 +104,7 @@ func (s *Server) attempt(m message) {
 		return
 	}
 	key := s.key(m.origin.SignedScope, m.origin.ClaimedOrganization)
-	a := Attempt{RequestID: m.id, At: s.now, Body: bytes.Clone(m.body), Signature: webhooktest.Sign(key, m.body)}
+	a := Attempt{RequestID: m.id, Type: m.kind, At: s.now, Body: bytes.Clone(m.body), Signature: webhooktest.Sign(key, m.body)}
 	s.postUnlocked(s.endpoint, &a)
 
 	if s.opts.OnAttempt == nil {
@@ -124,9 +125,6 @@ func (s *Server) attempt(m message) {
 func (s *Server) postUnlocked(endpoint string, a *Attempt) {
 	s.mu.Unlock()
 	defer s.mu.Lock()
-	if e, err := events.Parse(a.Body); err == nil {
-		a.Type = e.Common().Type
-	}
 	a.StatusCode, a.Err = s.post(endpoint, a)
 	if s.opts.OnAttempt != nil {
 		s.opts.OnAttempt(*a)

@@ -53,7 +53,7 @@ func (s *Server) Create(d Document) sonarview.Request {
 func (s *Server) View(id sonarview.RequestID, signer int) error {
 	return s.act(id, signer, func(e *envelope, who *events.Signer) []message {
 		who.Status, e.Status = events.SignerViewed, events.StatusInProgress
-		return s.messages(e, &events.DocViewed{Signer: who.Person()})
+		return []message{s.message(e, events.TypeDocViewed, &events.DocViewed{Signer: who.Person()})}
 	})
 }
 
@@ -67,7 +67,10 @@ func (s *Server) Sign(id sonarview.RequestID, signer int) error {
 		}
 		e.Status = events.StatusCompleted
 		link := s.link(e.ID)
-		e.completion = s.messages(e, &events.DocSigned{Signer: who.Person(), SignedFile: link}, &events.DocCompleted{SignedFile: link})
+		e.completion = []message{
+			s.message(e, events.TypeDocSigned, &events.DocSigned{Signer: who.Person(), SignedFile: link}),
+			s.message(e, events.TypeDocCompleted, &events.DocCompleted{SignedFile: link}),
+		}
 		return e.completion
 	})
 }
@@ -94,24 +97,24 @@ func (s *Server) Complete(id sonarview.RequestID) error {
 func (s *Server) Refuse(id sonarview.RequestID, signer int, reason string) error {
 	return s.act(id, signer, func(e *envelope, who *events.Signer) []message {
 		who.Status = events.SignerDeclined
-		return s.messages(e, &events.DocRefused{Signer: who.Person(), Reason: reason})
+		return []message{s.message(e, events.TypeDocRefused, &events.DocRefused{Signer: who.Person(), Reason: reason})}
 	})
 }
 
 // Cancel cancels the request, and sends doc_canceled.
 func (s *Server) Cancel(id sonarview.RequestID) error {
-	return s.end(id, events.StatusCanceled, new(events.DocCanceled))
+	return s.end(id, events.StatusCanceled, events.TypeDocCanceled)
 }
 
 // Expire ends the request's time, and sends doc_expired.
 func (s *Server) Expire(id sonarview.RequestID) error {
-	return s.end(id, events.StatusExpired, new(events.DocExpired))
+	return s.end(id, events.StatusExpired, events.TypeDocExpired)
 }
 
-func (s *Server) end(id sonarview.RequestID, status events.Status, event events.Event) error {
+func (s *Server) end(id sonarview.RequestID, status events.Status, kind events.Type) error {
 	return s.change(id, func(e *envelope) ([]message, error) {
 		e.Status = status
-		return s.messages(e, event), nil
+		return []message{s.message(e, kind, webhooktest.Event(kind))}, nil
 	})
 }
 
@@ -147,16 +150,12 @@ func (s *Server) change(id sonarview.RequestID, step func(*envelope) ([]message,
 	return err
 }
 
-// messages fixes each event's payload, which every later attempt repeats.
-func (s *Server) messages(e *envelope, list ...events.Event) []message {
-	out := make([]message, len(list))
-	for i, event := range list {
-		base := event.Common()
-		base.Envelope = e.Envelope
-		base.Origin = events.Origin{SignedScope: s.scope, ClaimedOrganization: e.Organization}
-		out[i] = message{id: e.ID, origin: base.Origin, body: webhooktest.Payload(event)}
-	}
-	return out
+// message fixes an event's payload, which every later attempt repeats.
+func (s *Server) message(e *envelope, kind events.Type, event events.Event) message {
+	base := event.Common()
+	base.Envelope = e.Envelope
+	base.Origin = events.Origin{SignedScope: s.scope, ClaimedOrganization: e.Organization}
+	return message{id: e.ID, kind: kind, origin: base.Origin, body: webhooktest.Payload(event)}
 }
 
 func (s *Server) find(id sonarview.RequestID) (*envelope, error) {

@@ -75,6 +75,9 @@ func TestLifeOfEnvelopes(t *testing.T) {
 		"doc_refused sent", "doc_canceled canceled", "doc_expired expired",
 	})
 	testkit.Equal(t, w.Attempts()[0].Body, w.Attempts()[1].Body)
+	for _, a := range w.Attempts() {
+		testkit.Contains(t, string(a.Body), `"event_type":"`+string(a.Type)+`"`)
+	}
 
 	r, err := w.Client().Status(t.Context(), refused)
 	testkit.Must(t, err)
