@@ -39,7 +39,7 @@ func fieldNames(data json.RawMessage, field string) []string {
 		return fieldNames(object[parent], rest)
 	}
 	names := slices.Sorted(maps.Keys(object))
-	return slices.Clone(names[:min(len(names), 30)])
+	return names[:min(len(names), 30)]
 }
 
 // identifier is an id that the API may write as a string or as a number.

@@ -64,16 +64,15 @@ func (v *Verifier) forward(w http.ResponseWriter, r *http.Request, x *exchange, 
 		return nil
 	})
 
-	if !guard.withheld() {
+	if guard.withheld() {
+		err = fmt.Errorf("%w (it answered %d)", ErrUnsafeStatus, guard.status)
+	} else {
 		x.status = guard.status
 	}
-	if x.status == 0 && (err != nil || guard.withheld()) {
+	if x.status == 0 && err != nil {
 		for _, name := range []string{"Location", "Content-Length", "Content-Type", "Content-Encoding"} {
 			w.Header().Del(name) // They describe an answer that is not sent.
 		}
-	}
-	if guard.withheld() {
-		return fmt.Errorf("%w (it answered %d)", ErrUnsafeStatus, guard.status)
 	}
 	return err
 }
