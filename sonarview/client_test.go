@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,14 +17,6 @@ import (
 )
 
 const apiKey = "sk-live-PRIVATE"
-
-// start serves h on loopback until the test ends.
-func start(t *testing.T, h http.HandlerFunc) string {
-	t.Helper()
-	server := httptest.NewServer(h)
-	t.Cleanup(server.Close)
-	return server.URL
-}
 
 // newClient has short waits between attempts, unless opts says otherwise.
 func newClient(t *testing.T, url string, opts sonarview.Options) *sonarview.Client {
@@ -44,7 +35,7 @@ func text(reply string) http.HandlerFunc {
 
 func answering(t *testing.T, reply string) *sonarview.Client {
 	t.Helper()
-	return newClient(t, start(t, text(reply)), sonarview.Options{})
+	return newClient(t, testkit.Serve(t, text(reply)), sonarview.Options{})
 }
 
 func TestNewClientNamesTheFault(t *testing.T) {
@@ -68,7 +59,7 @@ func TestNewClientNamesTheFault(t *testing.T) {
 
 func TestWireFormat(t *testing.T) {
 	var got testkit.Buffer
-	url := start(t, func(w http.ResponseWriter, r *http.Request) {
+	url := testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		fmt.Fprintf(&got, "%s %s %s %s\n", r.Method, r.URL, r.Header.Get("Authorization"), body)
 		text("\uFEFF"+`{"secrets":[{"keyId":"a","secret":" s ","scope":"ORGANIZATION","organizationId":7},{"keyId":2,"secret":"","scope":{},"organizationId":[]}],
@@ -139,7 +130,7 @@ func TestRepliesThatDoNotFit(t *testing.T) {
 
 func TestEndlessRepliesEnd(t *testing.T) {
 	for _, zipped := range []bool{false, true} {
-		c := newClient(t, start(t, func(w http.ResponseWriter, _ *http.Request) {
+		c := newClient(t, testkit.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			out := io.Writer(w)
 			if zipped {
 				w.Header().Set("Content-Encoding", "gzip")
@@ -158,7 +149,7 @@ func TestEndlessRepliesEnd(t *testing.T) {
 
 func TestDoStaysUnderTheBaseURL(t *testing.T) {
 	var hits atomic.Int32
-	c := newClient(t, start(t, func(http.ResponseWriter, *http.Request) { hits.Add(1) })+"/api", sonarview.Options{})
+	c := newClient(t, testkit.Serve(t, func(http.ResponseWriter, *http.Request) { hits.Add(1) })+"/api", sonarview.Options{})
 	for _, path := range []string{"", "x", "@127.0.0.1/", "http://127.0.0.1/", "//127.0.0.1/", "/../x", "/a/%2e%2E/%2e%2e/x", `/..\x`, "/..;/x", "/a#b", "/%zz"} {
 		testkit.Contains(t, c.Do(t.Context(), "GET", path, nil, nil), "under the base URL")
 	}
@@ -167,20 +158,20 @@ func TestDoStaysUnderTheBaseURL(t *testing.T) {
 }
 
 func TestCallsFollowNoRedirect(t *testing.T) {
-	elsewhere := start(t, func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") })
+	elsewhere := testkit.Serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") })
 	for _, code := range []int{301, 302, 303, 307, 308} {
-		c := newClient(t, start(t, http.RedirectHandler(elsewhere, code).ServeHTTP), sonarview.Options{HTTPClient: new(http.Client)})
+		c := newClient(t, testkit.Serve(t, http.RedirectHandler(elsewhere, code).ServeHTTP), sonarview.Options{HTTPClient: new(http.Client)})
 		testkit.Equal(t, testkit.ErrorAs[*sonarview.APIError](t, c.Resend(t.Context(), 1)).StatusCode, code)
 	}
 }
 
 func TestNothingLeaks(t *testing.T) {
 	var log testkit.Buffer
-	echo := start(t, func(w http.ResponseWriter, r *http.Request) {
+	echo := testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(500)
 		fmt.Fprintf(w, `{"message":"bad %s for %s, signer n@example.com"}`, r.Header.Get("Authorization"), r.URL)
 	})
-	garbled := start(t, func(w http.ResponseWriter, r *http.Request) {
+	garbled := testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		conn, _, _ := http.NewResponseController(w).Hijack()
 		fmt.Fprintf(conn, "GET %s x\r\n\r\n", r.URL)
 		conn.Close()

@@ -23,14 +23,14 @@ const (
 
 func TestDownloadSendsNoCredentials(t *testing.T) {
 	bare := func(next http.HandlerFunc) string {
-		return start(t, func(w http.ResponseWriter, r *http.Request) {
+		return testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 			testkit.Omits(t, r.Header, "PRIVATE", "Authorization", "Referer")
 			next(w, r)
 		})
 	}
 	link := bare(http.RedirectHandler(bare(text(pdf)), http.StatusFound).ServeHTTP) + query
 	user := &inMemory{handler: http.RedirectHandler(link, http.StatusTemporaryRedirect).ServeHTTP}
-	c := newClient(t, start(t, http.NotFound), sonarview.Options{HTTPClient: &http.Client{Transport: user}})
+	c := newClient(t, testkit.Serve(t, http.NotFound), sonarview.Options{HTTPClient: &http.Client{Transport: user}})
 
 	var file bytes.Buffer
 	testkit.Must(t, c.Download(t.Context(), &file, link, 7))
@@ -41,31 +41,31 @@ func TestDownloadSendsNoCredentials(t *testing.T) {
 }
 
 func TestDownloadReplacesADeadLinkOnce(t *testing.T) {
-	good := start(t, text(pdf))
+	good := testkit.Serve(t, text(pdf))
 	status := func(code int) string {
-		return start(t, func(w http.ResponseWriter, r *http.Request) { w.WriteHeader(code); text(pdf)(w, r) }) + query
+		return testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) { w.WriteHeader(code); text(pdf)(w, r) }) + query
 	}
 	dead := []string{
 		status(403), status(404), status(500), status(206), status(302),
-		start(t, text("<html>expired %PDF-</html>")) + query,
-		start(t, text("")) + query,
-		start(t, func(w http.ResponseWriter, _ *http.Request) {
+		testkit.Serve(t, text("<html>expired %PDF-</html>")) + query,
+		testkit.Serve(t, text("")) + query,
+		testkit.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/%zz"+query)
 			w.WriteHeader(302)
 		}),
-		start(t, http.RedirectHandler(query, http.StatusFound).ServeHTTP),
+		testkit.Serve(t, http.RedirectHandler(query, http.StatusFound).ServeHTTP),
 		"ftp://127.0.0.1" + query, "\x00" + query,
 	}
 	for _, link := range dead {
 		for _, route := range []http.HandlerFunc{text(`{"url":"` + good + `"}`), http.RedirectHandler(good, http.StatusFound).ServeHTTP, text(pdf)} {
 			var file bytes.Buffer
-			testkit.Must(t, newClient(t, start(t, route), sonarview.Options{}).Download(t.Context(), &file, link, 7))
+			testkit.Must(t, newClient(t, testkit.Serve(t, route), sonarview.Options{}).Download(t.Context(), &file, link, 7))
 			testkit.Equal(t, file.String(), pdf)
 		}
 
 		var asked atomic.Int32
 		var log testkit.Buffer
-		c := newClient(t, start(t, func(w http.ResponseWriter, r *http.Request) {
+		c := newClient(t, testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 			asked.Add(1)
 			text(`{"url":"`+dead[0]+`"}`)(w, r)
 		}), sonarview.Options{Logger: log.Logger()})
@@ -109,9 +109,9 @@ func TestDownloadFailsMidway(t *testing.T) {
 			if name == "stalls" {
 				opts.DownloadTimeout = 100 * time.Millisecond
 			}
-			api := start(t, func(http.ResponseWriter, *http.Request) { t.Error("a second file would follow the first") })
+			api := testkit.Serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a second file would follow the first") })
 			var file bytes.Buffer
-			testkit.ErrorIs(t, newClient(t, api, opts).Download(t.Context(), &file, start(t, c.serve), 7), c.want)
+			testkit.ErrorIs(t, newClient(t, api, opts).Download(t.Context(), &file, testkit.Serve(t, c.serve), 7), c.want)
 			if file.Len() > 10_000 || strings.Count(file.String(), "%PDF") > 1 {
 				t.Errorf("wrote %d bytes", file.Len())
 			}
@@ -120,7 +120,7 @@ func TestDownloadFailsMidway(t *testing.T) {
 }
 
 func TestTheDownloadRouteHasAnAPICallsTime(t *testing.T) {
-	hung := start(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	hung := testkit.Serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	c := newClient(t, hung, sonarview.Options{Timeout: 50 * time.Millisecond})
 	testkit.ErrorIs(t, c.Download(t.Context(), io.Discard, "", 7), context.DeadlineExceeded)
 }
@@ -134,7 +134,7 @@ func TestDownloadReportsTheWritersError(t *testing.T) {
 func TestDownloadRefusesLoopbackUnlessTheAPIIsThere(t *testing.T) {
 	var log testkit.Buffer
 	c := newClient(t, "https://api.example.invalid", sonarview.Options{Logger: log.Logger()}) // never called: the id is 0
-	own := start(t, func(http.ResponseWriter, *http.Request) { t.Error("the link was fetched") })
+	own := testkit.Serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the link was fetched") })
 	secure := strings.Replace(own, "http:", "https:", 1)
 	for _, link := range []string{own, secure} {
 		err := c.Download(t.Context(), io.Discard, link+query, 0)
@@ -143,13 +143,13 @@ func TestDownloadRefusesLoopbackUnlessTheAPIIsThere(t *testing.T) {
 	}
 	testkit.Omits(t, &log, "retrying")
 
-	withUser := start(t, http.RedirectHandler(strings.Replace(own, "//", "//user@", 1), http.StatusFound).ServeHTTP)
+	withUser := testkit.Serve(t, http.RedirectHandler(strings.Replace(own, "//", "//user@", 1), http.StatusFound).ServeHTTP)
 	testkit.ErrorIs(t, answering(t, "").Download(t.Context(), io.Discard, withUser, 0), sonarview.ErrForbiddenLink)
 }
 
 func TestDownloadUsesConstantMemory(t *testing.T) {
 	c := answering(t, "")
-	link := start(t, func(w http.ResponseWriter, _ *http.Request) {
+	link := testkit.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.Copy(w, io.MultiReader(strings.NewReader(pdf), io.LimitReader(testkit.Endless('x'), 30<<20), strings.NewReader(pdf)))
 	})
 	if used := testkit.Allocated(func() { testkit.Must(t, c.Download(t.Context(), io.Discard, link, 0)) }); used > 3<<20 {

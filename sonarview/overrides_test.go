@@ -34,7 +34,7 @@ func verifier(fetch func(context.Context) ([]webhook.Secret, error)) *webhook.Ve
 }
 
 func TestOverrideAuthentication(t *testing.T) {
-	url := start(t, func(w http.ResponseWriter, r *http.Request) {
+	url := testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("X-Api-Key") != "k" || r.Header.Get("Authorization") != "" {
 			w.WriteHeader(401)
 		}
@@ -57,7 +57,7 @@ func TestOverrideRoutes(t *testing.T) {
 	mux.Handle("GET /v2/keys", text(`{"secrets":[]}`))
 	mux.Handle("GET /v2/envelopes/7", text(`{"token":"t","status":"sent","signers":[]}`))
 	mux.Handle("GET /v2/envelopes/7/pdf", text(pdf))
-	url := start(t, mux.ServeHTTP)
+	url := testkit.Serve(t, mux.ServeHTTP)
 	calls := func(routes sonarview.Routes) []error {
 		c := newClient(t, url, sonarview.Options{Routes: routes})
 		_, secrets := c.Secrets(t.Context())
@@ -116,7 +116,7 @@ func customSecrets(client *sonarview.Client) func(context.Context) ([]webhook.Se
 }
 
 func TestOverrideResendBody(t *testing.T) {
-	c := newClient(t, start(t, func(w http.ResponseWriter, r *http.Request) {
+	c := newClient(t, testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if body, _ := io.ReadAll(r.Body); string(body) != `{"envelopeId":42}` {
 			w.WriteHeader(422)
 		}
@@ -126,7 +126,7 @@ func TestOverrideResendBody(t *testing.T) {
 }
 
 func TestOverrideFreshLink(t *testing.T) {
-	c := answering(t, `{"downloadUrl":"`+start(t, text(pdf))+`"}`)
+	c := answering(t, `{"downloadUrl":"`+testkit.Serve(t, text(pdf))+`"}`)
 	var file bytes.Buffer
 	testkit.Contains(t, c.Download(t.Context(), &file, "", 7), "GET /v1/requests/7/signed-file", `"url"`, "downloadUrl")
 

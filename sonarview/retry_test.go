@@ -29,7 +29,7 @@ func TestWhatIsRetried(t *testing.T) {
 		{"GET", 502, 4}, {"PUT", 502, 4}, {"DELETE", 502, 4}, {"POST", 502, 1}, {"PATCH", 502, 1},
 	} {
 		var hits atomic.Int32
-		client := newClient(t, start(t, func(w http.ResponseWriter, r *http.Request) {
+		client := newClient(t, testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 			hits.Add(1)
 			body, _ := io.ReadAll(r.Body)
 			testkit.Contains(t, string(body), "42")
@@ -50,7 +50,7 @@ func TestWhatIsRetried(t *testing.T) {
 
 func TestNetworkErrorsAndCutRepliesAreRetried(t *testing.T) {
 	var hits atomic.Int32
-	c := newClient(t, start(t, func(w http.ResponseWriter, r *http.Request) {
+	c := newClient(t, testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		switch hits.Add(1) {
 		case 1:
 			panic(http.ErrAbortHandler)

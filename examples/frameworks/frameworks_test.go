@@ -46,7 +46,7 @@ var mountings = map[string]mounting{
 			})
 		}
 		frameworks.Chi(router, v, r)
-		return start(t, router)
+		return testkit.Serve(t, router.ServeHTTP)
 	},
 	"gin": func(t *testing.T, v *webhook.Verifier, r webhook.Receiver, binding bool) string {
 		gin.SetMode(gin.ReleaseMode)
@@ -55,7 +55,7 @@ var mountings = map[string]mounting{
 			engine.Use(func(c *gin.Context) { _ = c.ShouldBindJSON(new(struct{})) })
 		}
 		frameworks.Gin(engine, v, r)
-		return start(t, engine)
+		return testkit.Serve(t, engine.ServeHTTP)
 	},
 	"echo": func(t *testing.T, v *webhook.Verifier, r webhook.Receiver, binding bool) string {
 		server := echo.New()
@@ -65,7 +65,7 @@ var mountings = map[string]mounting{
 			})
 		}
 		frameworks.Echo(server, v, r)
-		return start(t, server)
+		return testkit.Serve(t, server.ServeHTTP)
 	},
 	"fiber": func(t *testing.T, v *webhook.Verifier, r webhook.Receiver, binding bool) string {
 		app := fiber.New()
@@ -83,21 +83,15 @@ var mountings = map[string]mounting{
 		return "http://" + listener.Addr().String()
 	},
 	"lambda": func(t *testing.T, v *webhook.Verifier, r webhook.Receiver, _ bool) string {
-		return start(t, gateway(t, frameworks.Lambda(v, r), false))
+		return testkit.Serve(t, gateway(t, frameworks.Lambda(v, r), false))
 	},
 	"lambda-base64": func(t *testing.T, v *webhook.Verifier, r webhook.Receiver, _ bool) string {
-		return start(t, gateway(t, frameworks.Lambda(v, r), true))
+		return testkit.Serve(t, gateway(t, frameworks.Lambda(v, r), true))
 	},
-}
-
-func start(t *testing.T, h http.Handler) string {
-	server := httptest.NewServer(h)
-	t.Cleanup(server.Close)
-	return server.URL
 }
 
 // gateway stands for API Gateway, and speaks its v2 JSON to Lambda's real handler.
-func gateway(t *testing.T, fn frameworks.LambdaHandler, encode bool) http.Handler {
+func gateway(t *testing.T, fn frameworks.LambdaHandler, encode bool) http.HandlerFunc {
 	handler := lambda.NewHandler(fn)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		raw, _ := io.ReadAll(r.Body)

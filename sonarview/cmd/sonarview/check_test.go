@@ -30,7 +30,7 @@ func (changes replies) serve(t *testing.T, authHeader string) shell {
 		filePath:    "%PDF-1.7\n%%EOF",
 	}
 	maps.Copy(all, changes)
-	return shell{apiKey: "PRIVATE", baseURL: start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return shell{apiKey: "PRIVATE", baseURL: testkit.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		testkit.Equal(t, r.Method, http.MethodGet)
 		reply := strings.ReplaceAll(all[r.URL.Path], "HOST", r.Host)
 		status, _ := strconv.Atoi(reply)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -54,19 +53,12 @@ func newProvider(t *testing.T) (*sonarviewtest.Server, shell) {
 	return p, shell{baseURL: p.URL, apiKey: p.APIKey}
 }
 
-func start(t *testing.T, h http.Handler) string {
-	t.Helper()
-	server := httptest.NewServer(h)
-	t.Cleanup(server.Close)
-	return server.URL
-}
-
 // newReceiver returns a service's URL and the events that it gets.
 func newReceiver(t *testing.T, store webhook.SecretStore) (string, chan events.Event) {
 	t.Helper()
 	got := make(chan events.Event, 10)
 	v := webhook.NewVerifier(store, &webhook.Options{Logger: testkit.Quiet})
-	return start(t, v.Handler(webhook.ReceiverFunc(func(_ context.Context, e events.Event) error { got <- e; return nil }))), got
+	return testkit.Serve(t, v.Handler(webhook.ReceiverFunc(func(_ context.Context, e events.Event) error { got <- e; return nil })).ServeHTTP), got
 }
 
 func TestHelpAndUsage(t *testing.T) {

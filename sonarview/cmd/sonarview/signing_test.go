@@ -70,7 +70,7 @@ func TestTrigger(t *testing.T) {
 func TestTriggerExplainsTheAnswer(t *testing.T) {
 	sh := shell{secret: "PRIVATE"}
 	answering := func(status int) string {
-		return start(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		return testkit.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			if status == 0 {
 				panic(http.ErrAbortHandler)
 			}
@@ -85,7 +85,7 @@ func TestTriggerExplainsTheAnswer(t *testing.T) {
 	_, stderr := sh.run(t, 1, "trigger", "-forged", "completed", answering(200))
 	testkit.Contains(t, stderr, "ACCEPTED A FORGERY")
 
-	_, stderr = sh.run(t, 1, "trigger", "-forged", "completed", start(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	_, stderr = sh.run(t, 1, "trigger", "-forged", "completed", testkit.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("WWW-Authenticate", "Basic")
 		w.WriteHeader(401)
 	})))
