@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -16,8 +17,10 @@ import (
 // allocation between them.
 type decoder struct {
 	jx.Decoder
-	document    []byte // may point into the caller's body
-	signerLimit int
+	document             []byte // may point into the caller's body
+	signerLimit          int
+	source               Source
+	ownerName, ownerRest string // the first name in the owner's path, and the others
 
 	text    []byte
 	signers []signerSpans
@@ -31,6 +34,7 @@ type fields struct {
 	reason, signedFile                   span
 	actor                                signerSpans
 	hasSigners, tooManySigners           bool
+	contradicted                         bool // organization is not the key's
 }
 
 type signerSpans struct{ name, email, phone, status span }
@@ -43,17 +47,18 @@ func (s span) in(text string) string { return text[s.start:s.end] }
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 // decode returns a decoder, to be released, even with an error.
-func decode(body []byte, signerLimit int) (*decoder, error) {
+func decode(body []byte, signerLimit int, source Source) (*decoder, error) {
 	d := decoders.Get().(*decoder)
-	d.signerLimit = signerLimit
+	d.signerLimit, d.source = signerLimit, source
+	d.ownerName, d.ownerRest, _ = strings.Cut(source.ownerPath(), ".")
 	d.document = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	if !utf8.Valid(d.document) {
 		d.document = bytes.ToValidUTF8(d.document, []byte("\uFFFD"))
 	}
 
 	err := d.read(d.document)
-	if err == nil && garbled(d.text) {
-		err = d.read(replaceLoneSurrogates(d.document))
+	if err == nil && needsRepair(d.text) {
+		err = d.read(repairEscapes(d.document))
 	}
 	if err != nil {
 		return d, fmt.Errorf("%w: %w", ErrInvalidPayload, err)
@@ -62,7 +67,7 @@ func decode(body []byte, signerLimit int) (*decoder, error) {
 }
 
 func (d *decoder) release() {
-	d.document = nil
+	d.document, d.source = nil, Source{}
 	d.ResetBytes(nil)
 	decoders.Put(d)
 }
@@ -87,6 +92,12 @@ func (d *decoder) read(document []byte) error {
 }
 
 func (d *decoder) readField(_ *jx.Decoder, key []byte) error {
+	if d.ownerName != "" && strings.EqualFold(string(key), d.ownerName) {
+		// Capture rewinds, as the path may lead through a field that is read below.
+		if err := d.Capture(func(*jx.Decoder) error { return d.readOwner(d.ownerRest) }); err != nil {
+			return err
+		}
+	}
 	switch string(key) {
 	case "event_type":
 		return d.readText(&d.eventType)
@@ -107,8 +118,6 @@ func (d *decoder) readField(_ *jx.Decoder, key []byte) error {
 		return d.readText(&d.signedFile)
 	case "signed_scope":
 		return d.readText(&d.scope)
-	case "organization_id":
-		return d.readText(&d.organization)
 	}
 	return d.Skip()
 }

@@ -138,7 +138,7 @@ func (u Unknown) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON fills Base and Raw as [Parse] does.
 func (u *Unknown) UnmarshalJSON(data []byte) error {
-	d, err := decode(data, maxSigners)
+	d, err := decode(data, maxSigners, Source{})
 	defer d.release()
 	if err == nil {
 		*u = *d.unknown(string(d.text))

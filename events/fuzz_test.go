@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sonarview-go/sonarsign/events"
@@ -49,7 +50,7 @@ func oracle(body []byte) events.Event {
 			return number.String()
 		}
 		s, _ := fields[key].(string)
-		return s
+		return strings.ReplaceAll(s, "\x00", "\uFFFD")
 	}
 
 	base := events.Base{
@@ -71,7 +72,7 @@ func oracle(body []byte) events.Event {
 	case base.Type == "", known && (base.Token == "" || len(signers) > 10_000):
 		return nil
 	case !known:
-		return &events.Unknown{Base: base, Raw: bytes.TrimSpace(body)}
+		return &events.Unknown{Base: base, Raw: bytes.ReplaceAll(bytes.TrimSpace(body), []byte(`\ud800`), []byte(`\ufffd`))}
 	}
 	who := events.Person{Name: text(top["signer_who_signed"], "name"), Email: text(top["signer_who_signed"], "email")}
 	return map[events.Type]events.Event{

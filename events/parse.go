@@ -21,10 +21,18 @@ const maxSigners = 10_000
 // A documented type needs event_type and token, and has at most 10,000
 // signers. Any other needs event_type only and becomes an [Unknown]. Other
 // fields may be null, absent, new or of an odd type; a number where text is
-// expected keeps its digits. Text that is not valid Unicode becomes U+FFFD.
-// Keys are case-sensitive, and the last of a repeated key wins.
-func Parse(body []byte) (Event, error) {
-	d, err := decode(body, maxSigners)
+// expected keeps its digits. U+0000 and text that is not valid Unicode become
+// U+FFFD, also in [Unknown.Raw], so that PostgreSQL can store them.
+//
+// Keys are case-sensitive, and the last of a repeated key wins. The owner is the
+// exception: its key matches in any letter case, as it does in encoding/json,
+// and an empty value does not replace an earlier one.
+func Parse(body []byte) (Event, error) { return Source{}.Parse(body) }
+
+// Parse is the package's [Parse] for a body from s. If the body names several
+// owners, the event's ClaimedOrganization is one that contradicts the key.
+func (s Source) Parse(body []byte) (Event, error) {
+	d, err := decode(body, maxSigners, s)
 	defer d.release()
 	if err != nil {
 		return nil, err
@@ -65,8 +73,11 @@ func Parse(body []byte) (Event, error) {
 // ParseOrigin returns what a body claims about its owner, even if [Parse]
 // would refuse it. Of a body that is not valid JSON, it returns what stands
 // before the fault.
-func ParseOrigin(body []byte) Origin {
-	d, _ := decode(body, 0) // A laxer parser downstream would see the claims read so far.
+func ParseOrigin(body []byte) Origin { return Source{}.ParseOrigin(body) }
+
+// ParseOrigin is the package's [ParseOrigin] for a body from s.
+func (s Source) ParseOrigin(body []byte) Origin {
+	d, _ := decode(body, 0, s) // A laxer parser downstream would see the claims read so far.
 	defer d.release()
 	var b Base
 	d.fill(&b, string(d.text))
@@ -74,7 +85,7 @@ func ParseOrigin(body []byte) Origin {
 }
 
 func (d *decoder) unknown(text string) *Unknown {
-	u := &Unknown{Raw: bytes.Clone(bytes.TrimSpace(d.document))}
+	u := &Unknown{Raw: repairEscapes(bytes.TrimSpace(d.document))}
 	d.fill(&u.Base, text)
 	return u
 }
@@ -82,7 +93,8 @@ func (d *decoder) unknown(text string) *Unknown {
 func (d *decoder) fill(b *Base, text string) {
 	b.Type, b.Status = Type(d.eventType.in(text)), Status(d.status.in(text))
 	b.Token, b.ExternalID = d.token.in(text), d.externalID.in(text)
-	b.SignedScope, b.ClaimedOrganization = Scope(d.scope.in(text)), d.organization.in(text)
+	b.SignedScope, b.ClaimedOrganization = d.source.scope(d.scope.in(text)), d.organization.in(text)
+	b.KeyScope, b.KeyOrganization = d.source.KeyScope, d.source.KeyOrganization
 	if !d.hasSigners {
 		return
 	}

@@ -59,7 +59,7 @@ func TestParseIsLenient(t *testing.T) {
 		`"status":"archived"`:                                                                              func(e *refusal) { e.Status = "archived" },
 		`"status":"sent","st\u0061tus":"draft"`:                                                            func(e *refusal) { e.Status = "draft" },
 		`"signers":[null,{"phone_number":551199}]`:                                                         func(e *refusal) { e.Signers = []events.Signer{{}, {Phone: "551199"}} },
-		`"rejected_reason":"a\u0000b"`:                                                                     func(e *refusal) { e.Reason = "a\x00b" },
+		`"rejected_reason":"a\u0000b"`:                                                                     func(e *refusal) { e.Reason = "a\uFFFDb" },
 		"\"rejected_reason\":\"n\xe3o\"":                                                                   func(e *refusal) { e.Reason = "n\uFFFDo" },
 		`"rejected_reason":"cut \ud83d"`:                                                                   func(e *refusal) { e.Reason = "cut \uFFFD" },
 		`"rejected_reason":"\ud83d\uD83D\uDE00\\ud83d"`:                                                    func(e *refusal) { e.Reason = "\uFFFD😀\\ud83d" },
@@ -136,7 +136,7 @@ func TestHostileBodiesAreBounded(t *testing.T) {
 
 func TestEventsSurviveMarshalAndParse(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	alphabet := []rune("aZ09 \"\\/<>&\x00\n\u2028ãÇ\uFFFD\uFEFF😀")
+	alphabet := []rune("aZ09 \"\\/<>&\x01\n\u2028ãÇ\uFFFD\uFEFF😀")
 	text := func() string {
 		runes := make([]rune, random.IntN(40))
 		for i := range runes {

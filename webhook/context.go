@@ -20,63 +20,37 @@ func FromContext(ctx context.Context) (Delivery, bool) {
 	return *d, true
 }
 
-// receiverContext keeps a request's values, survives the sender hanging up,
-// and ends at a deadline or when the receiver returns. It is
-// WithTimeout(WithoutCancel(request)), built on first use: the timer is a
-// large part of a small delivery's cost.
-type receiverContext struct {
-	request  context.Context
-	expires  time.Duration // in uptime
+// values is the parent of a receiver's context. It has the delivery, the
+// receipt and the values of the host's context, but it does not end when the
+// sender hangs up.
+type values struct {
 	delivery Delivery
 	receipt  receipt.Receipt
 
-	mu     sync.Mutex
-	timed  context.Context
-	cancel context.CancelFunc
-	ended  bool
+	mu   sync.RWMutex
+	host context.Context
 }
 
-func (c *receiverContext) Deadline() (time.Time, bool) { return c.build().Deadline() }
-func (c *receiverContext) Done() <-chan struct{}       { return c.build().Done() }
-func (c *receiverContext) Err() error                  { return c.build().Err() }
+func (*values) Deadline() (time.Time, bool) { return time.Time{}, false }
+func (*values) Done() <-chan struct{}       { return nil }
+func (*values) Err() error                  { return nil }
 
-func (c *receiverContext) Value(key any) any {
+func (c *values) Value(key any) any {
 	switch key.(type) {
 	case deliveryKey:
 		return &c.delivery
 	case receipt.Key:
 		return &c.receipt
 	}
-	return c.build().Value(key)
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.host.Value(key)
 }
 
-// String keeps fmt from printing the delivery's body.
-func (c *receiverContext) String() string { return "webhook receiver context" }
-
-func (c *receiverContext) build() context.Context {
+// release lets go of the host's context. fiber and gin reuse theirs, so a
+// receiver that kept its context would read the values of another HTTP request.
+func (c *values) release() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.timed == nil {
-		c.timed, c.cancel = context.WithTimeout(context.WithoutCancel(c.request), c.expires-uptime())
-		if c.ended {
-			c.cancel()
-		}
-	}
-	return c.timed
+	c.host = context.Background()
 }
-
-func (c *receiverContext) end() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.ended = true
-	if c.cancel != nil {
-		c.cancel()
-	}
-}
-
-func (c *receiverContext) expired() bool { return uptime() >= c.expires }
-
-var started = time.Now()
-
-// uptime reads one clock, where time.Now reads two.
-func uptime() time.Duration { return time.Since(started) }

@@ -17,17 +17,22 @@ type Delivery struct {
 	KeyID           string
 	KeyScope        events.Scope
 	KeyOrganization string
+	// ScopeWords are the key's; see [Secret.WithScopeWords]. Deliveries share
+	// the map, so do not change it.
+	ScopeWords map[string]events.Scope `json:",omitempty"`
+	// OrganizationField is the verifier's; see [Options].
+	OrganizationField string `json:",omitempty"`
 }
 
 // Event parses the body and records in its Origin what the key proves. If one
 // organization's key signed another's name, it returns
 // [events.ErrWrongOrganization].
 func (d Delivery) Event() (events.Event, error) {
-	e, err := events.Parse(d.Body)
+	e, err := d.source().Parse(d.Body)
 	if err != nil {
 		return nil, err
 	}
-	if err := d.vouch(&e.Common().Origin); err != nil {
+	if err := checkOwner(&e.Common().Origin); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -38,11 +43,17 @@ func (d Delivery) LogValue() slog.Value {
 	return slog.GroupValue(slog.String("key_id", d.KeyID), slog.Int("bytes", len(d.Body)))
 }
 
-// vouch adds the key's holder to o, and refuses a body that contradicts it.
-func (d *Delivery) vouch(o *events.Origin) error {
-	o.KeyScope, o.KeyOrganization = d.KeyScope, d.KeyOrganization
-	if err := o.CheckOrganization(d.KeyOrganization); errors.Is(err, events.ErrWrongOrganization) {
-		return fmt.Errorf("%w: the key is %.48q's and the body names %.48q", err, d.KeyOrganization, o.ClaimedOrganization)
+func (d *Delivery) source() events.Source {
+	return events.Source{
+		KeyScope: d.KeyScope, KeyOrganization: d.KeyOrganization,
+		ScopeWords: d.ScopeWords, OrganizationField: d.OrganizationField,
+	}
+}
+
+// checkOwner refuses a body that contradicts its key.
+func checkOwner(o *events.Origin) error {
+	if err := o.CheckOrganization(o.KeyOrganization); errors.Is(err, events.ErrWrongOrganization) {
+		return fmt.Errorf("%w (the key belongs to %.48q, but the body names %.48q)", err, o.KeyOrganization, o.ClaimedOrganization)
 	}
 	return nil
 }

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/errtree"
+	"github.com/sonarview-go/sonarsign/internal/intake"
+	"github.com/sonarview-go/sonarsign/internal/option"
 	"github.com/sonarview-go/sonarsign/internal/panics"
 )
 
@@ -21,7 +24,7 @@ func (v *Verifier) Handler(r Receiver) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		x := v.begin()
-		err := v.verifyRequest(w, req, &x.delivery)
+		err := v.verifyRequest(w, req, &x)
 		if err == nil {
 			err = v.deliver(req.Context(), &x, r)
 		}
@@ -41,6 +44,7 @@ type Reply struct {
 // rawBody or header.
 func (v *Verifier) Dispatch(ctx context.Context, rawBody []byte, header string, r Receiver) Reply {
 	x := v.begin()
+	x.signature = header
 	err := v.verify(ctx, &x.delivery, rawBody, header)
 	if err == nil {
 		x.delivery.Body = bytes.Clone(rawBody)
@@ -77,18 +81,53 @@ func (v *Verifier) begin() exchange {
 }
 
 func (v *Verifier) deliver(ctx context.Context, x *exchange, r Receiver) (err error) {
-	if x.event, err = x.delivery.Event(); err != nil {
+	x.event, err = x.delivery.Event()
+	if keeper, ok := r.(intake.Keeper); ok {
+		return v.keep(ctx, x, keeper, err)
+	}
+	if err != nil {
 		return err
 	}
-	return v.run(ctx, x, func(ctx *receiverContext) error { return r.Receive(ctx, x.event) })
+	return v.run(ctx, x, func(ctx context.Context) error { return r.Receive(ctx, x.event) })
 }
 
+// keep hands on a delivery even if refusal says that it holds no event.
+func (v *Verifier) keep(ctx context.Context, x *exchange, keeper intake.Keeper, refusal error) error {
+	var kept error
+	err := v.run(ctx, x, func(ctx context.Context) error {
+		kept = keeper.Keep(ctx, intake.Arrival{Signature: strings.Clone(x.signature), Event: x.event, Err: refusal})
+		return kept
+	})
+	if refusal != nil && kept == refusal { //nolint:errorlint // An error around it is the keeper's own failure.
+		return refusal
+	}
+	return err
+}
+
+// hangGrace is the time that a receiver has to return once its context has ended.
+const hangGrace = 50 * time.Millisecond
+
 // run calls the user's code, and names the way in which it failed.
-func (v *Verifier) run(request context.Context, x *exchange, fn func(*receiverContext) error) error {
-	ctx := &receiverContext{request: request, expires: uptime() + v.opts.Timeout, delivery: x.delivery}
-	defer ctx.end()
+func (v *Verifier) run(host context.Context, x *exchange, fn func(context.Context) error) error {
+	parent := &values{host: host, delivery: x.delivery}
+	if !x.lasting {
+		defer parent.release()
+	}
+	ctx, cancel := context.WithTimeout(parent, v.opts.Timeout)
+	defer cancel()
+	var token string
+	if x.event != nil {
+		token = x.event.Common().Token
+	}
+	watchdog := time.AfterFunc(v.opts.Timeout+hangGrace, func() {
+		option.Logger(v.opts.Logger).ErrorContext(ctx,
+			"sonarsign: the receiver is still running after its timeout, so the delivery has no answer yet; pass its context to every call that can block",
+			"timeout", v.opts.Timeout, "token", token)
+	})
+	defer watchdog.Stop()
+
 	err := panics.Catch(func() error { return fn(ctx) })
-	x.duplicate = ctx.receipt.Duplicate()
+	x.duplicate = parent.receipt.Duplicate()
 	if err == nil {
 		return nil
 	}
@@ -99,8 +138,15 @@ func (v *Verifier) run(request context.Context, x *exchange, fn func(*receiverCo
 		return fmt.Errorf("%w: %w", ErrReceiverPanicked, err)
 	case errtree.Only(err, ErrSkip), errors.Is(err, events.ErrWrongOrganization):
 		return err
-	case ctx.expired():
+	case expired(ctx):
 		return fmt.Errorf("%w: %w", ErrReceiverTimeout, err)
 	}
 	return fmt.Errorf("%w: %w", ErrReceiverFailed, err)
+}
+
+// expired asks the clock, since a connection that was given ctx's deadline can
+// fail a moment before ctx ends.
+func expired(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ok && !time.Now().Before(deadline)
 }

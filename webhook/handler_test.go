@@ -149,7 +149,7 @@ func TestRouter(t *testing.T) {
 
 func TestReceiverContext(t *testing.T) {
 	type traceKey struct{}
-	request, hangUp := context.WithCancel(context.WithValue(t.Context(), traceKey{}, "trace"))
+	request, hangUp := context.WithCancel(context.WithValue(context.WithValue(t.Context(), http.ServerContextKey, new(http.Server)), traceKey{}, "trace"))
 	var kept []context.Context
 	h := staticRig(key).Handler(webhook.ReceiverFunc(func(ctx context.Context, _ events.Event) error {
 		if kept = append(kept, ctx); len(kept) == 1 {

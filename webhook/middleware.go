@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-
-	"github.com/sonarview-go/sonarsign/events"
 )
 
 // Middleware lets only verified deliveries reach next, which finds the exact
@@ -25,7 +23,7 @@ func (v *Verifier) Middleware(next http.Handler) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x := v.begin()
-		err := v.verifyRequest(w, r, &x.delivery)
+		err := v.verifyRequest(w, r, &x)
 		if err == nil {
 			err = v.forward(w, r, &x, next)
 		}
@@ -44,19 +42,19 @@ func (v *Verifier) Middleware(next http.Handler) http.Handler {
 func (v *Verifier) forward(w http.ResponseWriter, r *http.Request, x *exchange, next http.Handler) error {
 	d := &x.delivery
 	if d.KeyOrganization != "" {
-		origin := events.ParseOrigin(d.Body)
-		if err := d.vouch(&origin); err != nil {
+		origin := d.source().ParseOrigin(d.Body)
+		if err := checkOwner(&origin); err != nil {
 			return err
 		}
 	}
 
 	guard := &statusGuard{ResponseWriter: w}
-	err := v.run(r.Context(), x, func(ctx *receiverContext) error {
+	err := v.run(r.Context(), x, func(ctx context.Context) error {
 		r := r.WithContext(ctx)
 		r.Body = io.NopCloser(bytes.NewReader(d.Body))
 		next.ServeHTTP(guard, r)
 		switch {
-		case guard.status == 0 && ctx.expired():
+		case guard.status == 0 && expired(ctx):
 			return context.DeadlineExceeded
 		case guard.status >= http.StatusBadRequest:
 			return fmt.Errorf("the wrapped handler answered %d", guard.status)

@@ -106,6 +106,8 @@ type Observation struct {
 // exchange is what is known of one request, as it goes through the steps.
 type exchange struct {
 	start     time.Time
+	signature string   // the header, in memory that a framework may reuse
+	lasting   bool     // the context is net/http's, which is never reused
 	delivery  Delivery // set once the signature has held
 	event     events.Event
 	duplicate bool

@@ -13,12 +13,13 @@ import (
 const maxBodyWait = 10 * time.Second
 
 // verifyRequest is verify for a request whose body is still to be read.
-func (v *Verifier) verifyRequest(w http.ResponseWriter, r *http.Request, d *Delivery) error {
+func (v *Verifier) verifyRequest(w http.ResponseWriter, r *http.Request, x *exchange) error {
 	if r.Method != http.MethodPost {
 		return ErrMethodNotAllowed
 	}
+	x.signature, x.lasting = signatureOf(r.Header), serverOf(r) != nil
 	var c check
-	if err := v.resolve(r.Context(), &c, signatureOf(r.Header), r.ContentLength); err != nil {
+	if err := v.resolve(r.Context(), &c, x.signature, r.ContentLength); err != nil {
 		return err
 	}
 	body, err := v.readBody(w, r)
@@ -26,7 +27,7 @@ func (v *Verifier) verifyRequest(w http.ResponseWriter, r *http.Request, d *Deli
 		return err
 	}
 
-	err = c.authenticate(d, body)
+	err = v.authenticate(&c, &x.delivery, body)
 	// The HMAC alone accepts a body. Its length only explains a mismatch.
 	size := int64(len(body))
 	if err != nil && (r.ContentLength > 0 && size != r.ContentLength || r.ContentLength < 0 && size == 0) {
@@ -35,12 +36,18 @@ func (v *Verifier) verifyRequest(w http.ResponseWriter, r *http.Request, d *Deli
 	return err
 }
 
+// serverOf returns nil unless r comes from net/http's own server.
+func serverOf(r *http.Request) *http.Server {
+	server, _ := r.Context().Value(http.ServerContextKey).(*http.Server)
+	return server
+}
+
 // readBody returns the body in memory that a receiver may keep.
 func (v *Verifier) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if r.Body == nil {
 		return nil, nil
 	}
-	server, _ := r.Context().Value(http.ServerContextKey).(*http.Server)
+	server := serverOf(r)
 	timed := server != nil && server.ReadTimeout <= 0 &&
 		http.NewResponseController(w).SetReadDeadline(time.Now().Add(min(maxBodyWait, v.opts.Timeout))) == nil
 

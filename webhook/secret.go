@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash"
 	"log/slog"
+	"maps"
 	"strings"
 	"sync"
 
@@ -23,7 +24,8 @@ type Secret struct {
 	Scope        events.Scope
 	Organization string
 
-	key *key // nil if the value is empty
+	key   *key                     // nil if the value is empty
+	words *map[string]events.Scope // a pointer keeps Secret comparable
 }
 
 // key hides the value in closures: fmt prints unexported fields, and follows
@@ -51,6 +53,28 @@ func NewSecret(keyID, value string) Secret {
 	}}
 }
 
+// WithScopeWords returns a copy of s that knows the provider's words for scopes,
+// such as {"org": events.ScopeOrganization}. They apply, in any letter case, to
+// the signed_scope of each body that s signs. Our own words need no entry and
+// cannot be remapped. A word with no entry proves nothing.
+//
+// The API client does this for you, with the words in its profile.
+func (s Secret) WithScopeWords(words map[string]events.Scope) Secret {
+	s.words = nil
+	if len(words) > 0 {
+		own := maps.Clone(words)
+		s.words = &own
+	}
+	return s
+}
+
+func (s *Secret) scopeWords() map[string]events.Scope {
+	if s.words == nil {
+		return nil
+	}
+	return *s.words
+}
+
 // Reveal returns the value, for stores that persist it.
 func (s Secret) Reveal() string {
 	if s.key == nil {
@@ -59,10 +83,11 @@ func (s Secret) Reveal() string {
 	return s.key.reveal()
 }
 
-// Equal reports whether both have the same id, scope, organization and value.
+// Equal reports whether both have the same id, scope, organization, scope
+// words and value.
 func (s Secret) Equal(other Secret) bool {
 	return s.KeyID == other.KeyID && s.Scope == other.Scope && s.Organization == other.Organization &&
-		hmac.Equal([]byte(s.Reveal()), []byte(other.Reveal()))
+		maps.Equal(s.scopeWords(), other.scopeWords()) && hmac.Equal([]byte(s.Reveal()), []byte(other.Reveal()))
 }
 
 // Format prints the key's id and holder, without its value, under every verb.

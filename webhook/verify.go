@@ -19,6 +19,10 @@ type Options struct {
 	// Timeout ends the context of a receiver or a wrapped handler. The answer
 	// waits until it returns, so it should heed that context. Default: 30 seconds.
 	Timeout time.Duration
+	// OrganizationField is the dotted path of the owner in a delivery's body,
+	// such as "data.owner.id". "-" says that the body names no owner.
+	// Default: "organization_id".
+	OrganizationField string
 	// Logger gets failures only. Default: slog.Default().
 	Logger *slog.Logger
 	// Observe is called once for each request to Handler, Middleware or
@@ -71,7 +75,7 @@ func (v *Verifier) verify(ctx context.Context, d *Delivery, rawBody []byte, head
 	if err := v.resolve(ctx, &c, header, int64(len(rawBody))); err != nil {
 		return err
 	}
-	return c.authenticate(d, rawBody)
+	return v.authenticate(&c, d, rawBody)
 }
 
 // check is a signature and the key that it names.
@@ -106,11 +110,12 @@ func (v *Verifier) resolve(ctx context.Context, c *check, header string, bodySiz
 	return nil
 }
 
-func (c *check) authenticate(d *Delivery, body []byte) error {
+func (v *Verifier) authenticate(c *check, d *Delivery, body []byte) error {
 	if !c.secret.key.signed(body, &c.digest) {
 		return withKeyID(ErrBadSignature, c.keyID)
 	}
 	d.Body, d.KeyID, d.KeyScope, d.KeyOrganization = body, c.secret.KeyID, c.secret.Scope, c.secret.Organization
+	d.ScopeWords, d.OrganizationField = c.secret.scopeWords(), v.opts.OrganizationField
 	return nil
 }
 

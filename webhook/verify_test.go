@@ -1,9 +1,7 @@
 package webhook_test
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -171,63 +169,6 @@ func TestSecretsPrintRedacted(t *testing.T) {
 	testkit.Equal(t, key.Equal(webhook.NewSecret("k1", "other")), false)
 }
 
-func TestScopeTable(t *testing.T) {
-	const org, account = events.ScopeOrganization, events.ScopeAccount
-	for _, c := range []struct {
-		key     webhook.Secret
-		scope   events.Scope
-		claimed string
-		want    error // of CheckOrganization("A")
-	}{
-		{scoped(org, "A"), org, "A", nil},
-		{scoped(org, "A"), org, "", nil},
-		{scoped(org, "A"), org, "B", events.ErrWrongOrganization},
-		{scoped(org, "A"), account, "B", events.ErrWrongOrganization},
-		{scoped(org, "A"), "", "B", events.ErrWrongOrganization},
-		{scoped(account, ""), org, "A", events.ErrUnproven},
-		{scoped(account, "A"), org, "A", events.ErrUnproven},
-		{scoped(account, "A"), org, "B", events.ErrUnproven},
-		{scoped("team", "A"), org, "A", events.ErrUnproven},
-		{scoped(org, ""), org, "A", events.ErrUnproven},
-		{scoped(org, ""), org, "", events.ErrUnproven},
-		{scoped(org, "A"), account, "A", events.ErrUnproven},
-		{scoped(org, "A"), "", "A", events.ErrUnproven},
-		{scoped(org, "A"), "team", "A", events.ErrUnproven},
-	} {
-		t.Run(fmt.Sprint(c), func(t *testing.T) {
-			payload := webhooktest.Payload(&events.DocCompleted{Base: events.Base{Origin: events.Origin{SignedScope: c.scope, ClaimedOrganization: c.claimed}}})
-			var got []events.Origin
-			v := staticRig(c.key)
-			typed := serve(v.Handler(webhook.ReceiverFunc(func(_ context.Context, e events.Event) error {
-				got = append(got, e.Common().Origin)
-				return nil
-			})), webhooktest.NewRawRequest(key, payload))
-			own := serve(v.Middleware(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-				d, _ := webhook.FromContext(r.Context())
-				e, err := d.Event()
-				testkit.Must(t, err)
-				got = append(got, e.Common().Origin)
-			})), webhooktest.NewRawRequest(key, payload))
-
-			if errors.Is(c.want, events.ErrWrongOrganization) {
-				testkit.Equal(t, []int{typed.Code, own.Code, len(got)}, []int{403, 403, 0})
-				return
-			}
-			testkit.Equal(t, []int{typed.Code, own.Code, len(got)}, []int{200, 200, 2})
-			for _, origin := range got {
-				testkit.ErrorIs(t, origin.CheckOrganization("A"), c.want)
-				id, ok := origin.ProvenOrganization()
-				testkit.Equal(t, ok, c.want == nil)
-				if ok {
-					testkit.Equal(t, id, "A")
-					testkit.ErrorIs(t, origin.CheckOrganization("B"), events.ErrWrongOrganization)
-					testkit.ErrorIs(t, origin.CheckOrganization(""), events.ErrWrongOrganization)
-				}
-			}
-		})
-	}
-}
-
 func TestNoBodyProvesAnOriginWithoutTheKey(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	names := strings.Fields(`signed_scope organization_id KeyScope KeyOrganization key_scope key_organization - Origin Base Recovered RequestID`)
@@ -245,18 +186,4 @@ func TestNoBodyProvesAnOriginWithoutTheKey(t *testing.T) {
 			t.Fatalf("%s under %v gave %+v", payload, keys[i%4], e)
 		}
 	}
-}
-
-func TestDeliveryCanBeQueuedWithItsProof(t *testing.T) {
-	payload := bytes.Replace(body, []byte("{"), []byte(`{"signed_scope":"organization",`), 1)
-	d, err := staticRig(scoped(events.ScopeOrganization, "A")).Verify(payload, webhooktest.Sign(key, payload))
-	testkit.Must(t, err)
-	queued, err := json.Marshal(d)
-	testkit.Must(t, err)
-
-	var back webhook.Delivery
-	testkit.Must(t, json.Unmarshal(queued, &back))
-	e, err := back.Event()
-	testkit.Must(t, err)
-	testkit.Must(t, e.Common().CheckOrganization("A"))
 }

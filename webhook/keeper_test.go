@@ -1,0 +1,60 @@
+package webhook_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"testing"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/intake"
+	"github.com/sonarview-go/sonarsign/internal/receipt"
+	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/webhook"
+	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
+)
+
+type keeperFunc func(context.Context, intake.Arrival) error
+
+func (f keeperFunc) Keep(ctx context.Context, a intake.Arrival) error { return f(ctx, a) }
+func (keeperFunc) Receive(context.Context, events.Event) error        { panic("Receive was called") }
+
+func TestKeeperSeesEverySignedDelivery(t *testing.T) {
+	const junk, foreign = "junk", `{"event_type":"doc_expired","token":"t","organization_id":"B"}`
+	refuse := func(_ context.Context, a intake.Arrival) error { return a.Err }
+	for name, c := range map[string]struct {
+		payload string
+		keep    keeperFunc
+		err     error // of the arrival
+		outcome webhook.Outcome
+	}{
+		"event":         {string(body), refuse, nil, "processed"},
+		"junk":          {junk, refuse, events.ErrInvalidPayload, "invalid_payload"},
+		"another owner": {foreign, refuse, events.ErrWrongOrganization, "wrong_organization"},
+		"junk accepted": {junk, func(context.Context, intake.Arrival) error { return nil }, events.ErrInvalidPayload, "processed"},
+		"not stored":    {junk, func(_ context.Context, a intake.Arrival) error { return errors.Join(a.Err, io.EOF) }, events.ErrInvalidPayload, "receiver_failed"},
+		"panic":         {junk, func(context.Context, intake.Arrival) error { panic("boom") }, events.ErrInvalidPayload, "receiver_panicked"},
+		"duplicate":     {string(body), func(ctx context.Context, _ intake.Arrival) error { receipt.Note(ctx, true); return nil }, nil, "duplicate"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			payload, calls := []byte(c.payload), 0
+			keeper := keeperFunc(func(ctx context.Context, a intake.Arrival) error {
+				calls++
+				d, _ := webhook.FromContext(ctx)
+				testkit.Equal(t, d.Body, payload)
+				testkit.Equal(t, a.Signature, webhooktest.Sign(key, payload))
+				testkit.ErrorIs(t, a.Err, c.err)
+				testkit.Equal(t, a.Event == nil, c.err != nil)
+				return c.keep(ctx, a)
+			})
+			v := staticRig(scoped(events.ScopeOrganization, "A"))
+			serve(v.Handler(keeper), webhooktest.NewRawRequest(key, payload))
+			testkit.Equal(t, v.observed(t).Outcome, c.outcome)
+			v.Dispatch(t.Context(), payload, webhooktest.Sign(key, payload), keeper)
+			testkit.Equal(t, v.observed(t).Outcome, c.outcome)
+			serve(v.Handler(keeper), webhooktest.NewRawRequest(webhook.NewSecret("k1", "guess"), payload))
+			testkit.Equal(t, v.observed(t).Outcome, webhook.OutcomeBadSignature)
+			testkit.Equal(t, calls, 2)
+		})
+	}
+}
