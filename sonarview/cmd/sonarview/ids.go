@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,116 +11,117 @@ import (
 	"github.com/sonarview-go/sonarsign/sonarview"
 )
 
-const maxInputBytes = 16 << 20
-
-// readIDs returns the requests named in args or else on standard input, each
-// once. It reports each line that it cannot read, and counts it in bad.
-func (a *app) readIDs(args []string) (ids []sonarview.RequestID, bad int, err error) {
-	lines, place := args, "argument"
-	if len(args) == 0 || len(args) == 1 && args[0] == "-" {
-		if isTerminal(a.stdin) {
-			a.warn("Paste request numbers, then press Ctrl-D.")
-		}
-		input, err := readAtMost(a.stdin, maxInputBytes)
-		if err != nil {
-			return nil, 0, fmt.Errorf("standard input: %w", err)
-		}
-		lines, place = lineBreak.Split(string(input), -1), "line"
-	}
-
-	seen := make(map[sonarview.RequestID]bool)
-	for i, line := range lines {
-		found, err := parseIDs(line)
-		switch {
-		case err == nil:
-		case place == "line" && len(ids) == 0 && !strings.ContainsAny(line, "0123456789"):
-			a.warn("line %d: skipped as a heading", i+1)
-		default:
-			a.warn("%s %d: %v", place, i+1, err)
-			bad++
-		}
-		for _, id := range found {
-			if !seen[id] {
-				seen[id], ids = true, append(ids, id)
-			}
-		}
-	}
-	if len(ids) == 0 {
-		return nil, 0, usagef("no request numbers were given")
-	}
-	return ids, bad, nil
+// ref names a signature request, by its number or else by its token.
+type ref struct {
+	id    sonarview.RequestID
+	token string
 }
 
 var (
-	lineBreak = regexp.MustCompile(`\r\n?|\n`)
-	// 1,234 may be one number or two. 101,102 is taken as a list.
-	thousands = regexp.MustCompile(`(^|[^\d,])(\d{1,2}(,\d{3})+|\d{3}(,\d{3})*,0\d\d(,\d{3})*)($|[^\d,])|\d[\x{a0}\x{202f}]\d{3}\b`)
-	token     = regexp.MustCompile(`(?i)^[\da-f]{8}-[\da-f-]{27}$`)
+	// A spreadsheet may show a whole number with one or two zero decimals.
+	numberPattern = regexp.MustCompile(`^#?(\d+)([.,]00?)?$`)
+	tokenPattern  = regexp.MustCompile(`(?i)^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$`)
 )
 
-// parseIDs reads one line as people paste it from a spreadsheet, a query or a
-// chat. A line with anything else on it gives none: its other numbers may be
-// prices or dates.
-func parseIDs(line string) ([]sonarview.RequestID, error) {
-	if strings.Contains(line, "\x00") {
-		return nil, errors.New("the text is not UTF-8; save it as UTF-8")
+// parseRef reads one value: an argument, an item of a list or a table's cell.
+func parseRef(text string) (ref, error) {
+	text = strings.TrimFunc(text, isPadding)
+	if tokenPattern.MatchString(text) {
+		return ref{token: strings.ToLower(text)}, nil
 	}
-	fields := strings.FieldsFunc(line, func(r rune) bool {
-		return unicode.IsSpace(r) || strings.ContainsRune(",;|\"'`“”‘’[]()#•\uFEFF\u200B", r)
-	})
-
-	var ids []sonarview.RequestID
-	for i, field := range fields {
-		if i == 0 && strings.Trim(field, "-*") == "" { // a bullet or a rule
-			continue
-		}
-		if len(fields) == 1 { // A spreadsheet's column. Beside other numbers, it is a price.
-			field = strings.TrimSuffix(strings.TrimSuffix(field, ".0"), ".00")
-		}
-		n, err := strconv.ParseInt(field, 10, 64)
-		switch {
-		case err == nil && n > 0:
-			ids = append(ids, sonarview.RequestID(n))
-		case token.MatchString(field):
-			return nil, fmt.Errorf("%s is a token; the API needs the request's number, shown as envelopeId in the delivery logs", field)
-		default:
-			return nil, fmt.Errorf("%.40q is not a request's number", field)
+	if match := numberPattern.FindStringSubmatch(text); match != nil {
+		if n, err := strconv.ParseInt(match[1], 10, 64); err == nil && n > 0 {
+			return ref{id: sonarview.RequestID(n)}, nil
 		}
 	}
-	if strings.Contains(line, ",") && strings.ContainsAny(line, ";\t") && len(ids) > 1 {
-		return nil, fmt.Errorf("%.40q looks like a table's row; give only the column of request numbers", line)
-	}
-	if strings.ContainsAny(line, ",\u00a0\u202f") && thousands.MatchString(line) {
-		return nil, fmt.Errorf("%.40q could be one number or several; remove the separator, or put a space after each comma", line)
-	}
-	return ids, nil
+	return ref{}, fmt.Errorf("%.40q is not the number or the token of a signature request", text)
 }
 
-// parseID reads an argument that names one request.
+// isPadding reports whether r may stand around a value without changing it.
+func isPadding(r rune) bool {
+	return unicode.IsSpace(r) || strings.ContainsRune("\"'`“”‘’\uFEFF\u200B", r)
+}
+
+// parseID reads an argument that must be the number of one signature request.
 func parseID(arg string) (sonarview.RequestID, error) {
-	ids, err := parseIDs(arg)
+	r, err := parseRef(arg)
+	if err != nil || r.id == 0 {
+		return 0, usagef("%.40q is not one signature request's number", arg)
+	}
+	return r.id, nil
+}
+
+// reading is what the input held.
+type reading struct {
+	refs   []ref    // in the order given, each once
+	notes  []string // about what was skipped or could not be read
+	unread int
+	seen   map[ref]bool
+}
+
+func (r *reading) add(refs ...ref) {
+	if r.seen == nil {
+		r.seen = make(map[ref]bool)
+	}
+	for _, found := range refs {
+		if !r.seen[found] {
+			r.seen[found], r.refs = true, append(r.refs, found)
+		}
+	}
+}
+
+func (r *reading) note(place string, n int, text string) {
+	r.notes = append(r.notes, fmt.Sprintf("%s %d: %s", place, n, text))
+}
+
+func (r *reading) fail(place string, n int, err error) {
+	r.note(place, n, err.Error())
+	r.unread++
+}
+
+// readRefs returns the signature requests named in args or else on standard
+// input. It reports each part that it cannot read, and counts it in unread.
+// Ambiguous input is an error, so that no call is made for any of it.
+func (a *app) readRefs(args []string, column string) (refs []ref, unread int, err error) {
+	var r *reading
+	switch {
+	case len(args) == 0, len(args) == 1 && args[0] == "-":
+		if r, err = a.readInput(column); err != nil {
+			return nil, 0, usagef("standard input: %w", err)
+		}
+	case column != "":
+		return nil, 0, usagef("-column is for a table on standard input, so give no arguments with it")
+	default:
+		r = readArguments(args)
+	}
+	for _, note := range r.notes {
+		a.warn("%s", note)
+	}
+	if len(r.refs) == 0 {
+		return nil, 0, usagef("no signature request was named")
+	}
+	return r.refs, r.unread, nil
+}
+
+func (a *app) readInput(column string) (*reading, error) {
+	if isTerminal(a.stdin) {
+		a.warn("Paste the numbers of the signature requests, then press Ctrl-D.")
+	}
+	input, err := readAtMost(a.stdin, 16<<20)
 	if err != nil {
-		return 0, usageError{err}
+		return nil, err
 	}
-	if len(ids) != 1 {
-		return 0, usagef("%.40q is not one request's number", arg)
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(input), "\uFEFF"))
+	if first, _, _ := strings.Cut(text, "\n"); strings.Contains(first, "\x00") {
+		return nil, errors.New("it is not UTF-8 text; save it as CSV or plain text in UTF-8")
 	}
-	return ids[0], nil
-}
 
-func readAtMost(r io.Reader, limit int) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	if len(data) > limit {
-		return nil, fmt.Errorf("it is over the limit of %d MiB", limit>>20)
+	t, err := findTable(text, column)
+	switch {
+	case err != nil:
+		return nil, err
+	case t != nil:
+		return t.read()
 	}
-	return data, err
-}
-
-func isTerminal(r io.Reader) bool {
-	file, ok := r.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := file.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
+	return readList(text)
 }

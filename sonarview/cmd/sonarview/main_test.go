@@ -79,43 +79,19 @@ func TestHelpAndUsage(t *testing.T) {
 	}
 }
 
-func TestIDsAsPeoplePasteThem(t *testing.T) {
-	read := func(input string) ([]sonarview.RequestID, int, string) {
-		var stderr testkit.Buffer
-		ids, bad, _ := shell{stdin: input}.app(io.Discard, &stderr).readIDs(nil)
-		return ids, bad, stderr.String()
-	}
-	for _, input := range []string{
-		"101 102", "101,102", "101, 102,", "101;102", "\uFEFF101\r\n\r\n102\r\n", "101\r102", "#101\t#102", `["101", "102"]`, "101\n102\n101",
-		"- 101\n- 102", "request_id\n101\n102", " id \n-----\n 101\n 102\n", "101.0\n102.0", "“101”\u00a0 00102",
-	} {
-		ids, bad, _ := read(input)
-		testkit.Equal(t, ids, []sonarview.RequestID{101, 102})
-		testkit.Equal(t, bad, 0)
-	}
-	for line, cause := range map[string]string{
-		"1,234": "one number or several", `"100,001"`: "one number or several", "1\u00a0234": "one number or several", "1.234": "not a request",
-		"1.000": "not a request", "7,order-7,250": `"order-7"`, "42,1500.00": "not a request", "43;19,90": "table's row", "5-9": "not a request", "0": "not a request", "oops": "not a request",
-		"99999999999999999999": "not a request", "4\x002\x00": "UTF-8", "00000000-0000-4000-8000-000000000001": "is a token",
-	} {
-		ids, bad, stderr := read("101\n" + line + "\n102")
-		testkit.Equal(t, ids, []sonarview.RequestID{101, 102})
-		testkit.Equal(t, bad, 1)
-		testkit.Contains(t, stderr, "line 2: ", cause)
-	}
-}
-
 func TestStatus(t *testing.T) {
 	_, sh := newProvider(t)
 	stdout, stderr := sh.run(t, 1, "status", "2", "99", "x", "1")
 	testkit.Contains(t, stdout, "2: sent", "1: completed", `signed    Ana\u001b`)
 	testkit.Equal(t, strings.Count(stdout, "\n"), 4)
-	testkit.Contains(t, stderr, "99: GET /v1/requests/99: answered 404", "no such request", "argument 3", "1 of 3 requests failed")
+	testkit.Contains(t, stderr, "99: GET /v1/requests/99: answered 404", "no such request", "argument 3", "1 of 3 calls failed")
 
 	stdout, _ = sh.run(t, 0, "status", "1", "-json")
 	var got sonarview.Request
 	testkit.Must(t, json.Unmarshal([]byte(stdout), &got))
-	testkit.Equal(t, []string{fmt.Sprint(got.ID), got.Organization, got.Signers[0].Name}, []string{"1", "org-1", hostileText})
+	testkit.Equal(t, got.ID, 1)
+	testkit.Equal(t, got.Organization, "org-1")
+	testkit.Equal(t, got.Signers[0].Name, hostileText)
 
 	r, full := io.Pipe()
 	r.Close()

@@ -9,7 +9,6 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
-	"os"
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
@@ -89,12 +88,7 @@ func (a *app) readBody(path string) ([]byte, error) {
 	if path == "-" {
 		return readAtMost(a.stdin, 1<<20)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer file.Close()
-	return readAtMost(file, 1<<20)
+	return readFile(path, 1<<20)
 }
 
 // diagnose names the slip, if a common one explains a mismatch. The delivery is
