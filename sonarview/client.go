@@ -1,14 +1,14 @@
-// Package sonarview is a client for Sonarview Sign's API: the webhook secrets,
-// a request's status, resending its events, and its signed PDF.
+// Package sonarview is a client for Sonarview Sign's API. It gets the webhook
+// secrets, and for a signature request it gets the status, asks for a resend and
+// downloads the signed PDF.
 //
-// Of the API, the provider documents only the resend route. The other routes,
-// the authentication and the shapes of replies are assumptions, listed in
-// docs/contract.md with a way to override each. A reply that does not fit is a
-// [*ContractError], never a zero value.
+// Of the API, the provider's pages that we have give only the resend route. The
+// other routes, the authentication and the names of fields are assumptions. A
+// profile corrects them with no Go code: see [ParseProfile] and docs/contract.md.
+// A reply that does not fit is a [*ContractError] that names the profile's key.
 package sonarview
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -16,49 +16,13 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
 	"github.com/sonarview-go/sonarsign/internal/loopback"
 	"github.com/sonarview-go/sonarsign/internal/option"
 )
-
-// Options tunes a [Client]. Nil, or a zero field, means the default.
-type Options struct {
-	// HTTPClient makes the API calls. It is copied, and the copy follows no
-	// redirect. PDF links never go through it. Default: a pool of the client's own.
-	HTTPClient *http.Client
-	// Logger gets each retry, at debug level. Default: slog.Default().
-	Logger *slog.Logger
-	// Authorize adds the credentials to an API call. If it is set, the API key
-	// is not used. Default: "Authorization: Bearer <API key>".
-	Authorize func(*http.Request) error
-	// Routes replaces the assumed paths. Default, for each: [DefaultRoutes].
-	Routes Routes
-
-	// Timeout bounds one API call, with its retries. Default: 30 seconds.
-	Timeout time.Duration
-	// MaxAttempts is how often a call is tried; 1 turns retries off. Default: 4.
-	MaxAttempts int
-	// MaxRetryWait is the longest pause between attempts. A longer Retry-After
-	// ends the call at once, with an [*APIError]. Default: 10 seconds.
-	MaxRetryWait time.Duration
-
-	// DownloadTimeout bounds one Download. Default: 10 minutes.
-	DownloadTimeout time.Duration
-	// MaxDownloadBytes is the largest PDF accepted. Default: 512 MiB.
-	MaxDownloadBytes int64
-}
-
-// Routes are paths under the base URL. In Status and SignedFile, {id} stands for
-// the request's number.
-type Routes struct{ Secrets, Status, SignedFile string }
-
-// DefaultRoutes returns the assumed paths: /v1/webhook/secret, /v1/requests/{id}
-// and /v1/requests/{id}/signed-file.
-func DefaultRoutes() Routes {
-	return Routes{Secrets: "/v1/webhook/secret", Status: "/v1/requests/{id}", SignedFile: "/v1/requests/{id}/signed-file"}
-}
 
 // Client calls the API. It is safe for concurrent use and needs no closing.
 //
@@ -73,8 +37,13 @@ type Client struct {
 
 type private struct {
 	Options
-	api   *http.Client
-	files *http.Client
+	words     vocabulary
+	authorize func(*http.Request) error
+	api       *http.Client
+	files     *http.Client
+
+	mu     sync.Mutex
+	warned map[string]bool // the unmapped words that were logged
 }
 
 // NewClient returns a client for the API at baseURL, which must be https, or
@@ -84,7 +53,7 @@ func NewClient(baseURL, apiKey string, opts *Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := new(private)
+	p := &private{warned: map[string]bool{}}
 	if opts != nil {
 		p.Options = *opts
 	}
@@ -93,17 +62,26 @@ func NewClient(baseURL, apiKey string, opts *Options) (*Client, error) {
 	option.Default(&p.MaxRetryWait, 10*time.Second)
 	option.Default(&p.DownloadTimeout, 10*time.Minute)
 	option.Default(&p.MaxDownloadBytes, 512<<20)
-	if err := p.Routes.complete(); err != nil {
+	if p.words, err = p.completeProfile(); err != nil {
 		return nil, err
 	}
-	if p.Authorize == nil {
-		if p.Authorize, err = bearer(strings.TrimSpace(apiKey)); err != nil {
+	if p.authorize = p.Authorize; p.authorize == nil {
+		if p.authorize, err = p.Auth.sender(strings.TrimSpace(apiKey)); err != nil {
 			return nil, err
 		}
 	}
 	p.api = apiClient(p.HTTPClient)
 	p.files = fileClient(loopback.Host(base.Hostname()), p.Timeout)
 	return &Client{base: strings.TrimRight(base.String(), "/"), private: func() *private { return p }}, nil
+}
+
+// Options returns a copy of the options in force, with the defaults filled in.
+// HTTPClient and Authorize, which may hold credentials, are left out.
+func (c *Client) Options() Options {
+	opts := c.private().Options
+	opts.HTTPClient, opts.Authorize = nil, nil
+	opts.Words = opts.Words.clone()
+	return opts
 }
 
 // Format prints the base URL, and no credentials, under every verb.
@@ -134,27 +112,20 @@ func secure(u *url.URL, allowLoopback bool) bool {
 	return u.Scheme == "https" || u.Scheme == "http" && allowLoopback && loopback.Host(u.Hostname())
 }
 
-func (r *Routes) complete() error {
-	assumed := DefaultRoutes()
-	r.Secrets = cmp.Or(r.Secrets, assumed.Secrets)
-	r.Status = cmp.Or(r.Status, assumed.Status)
-	r.SignedFile = cmp.Or(r.SignedFile, assumed.SignedFile)
-	if !strings.Contains(r.Status, "{id}") || !strings.Contains(r.SignedFile, "{id}") {
-		return errors.New("sonarview: Routes.Status and Routes.SignedFile must contain {id}")
-	}
-	return errors.Join(checkPath(r.Secrets), checkPath(r.Status), checkPath(r.SignedFile))
-}
-
-func bearer(apiKey string) (func(*http.Request) error, error) {
+// sender returns a function that adds apiKey to an API call.
+func (a Auth) sender(apiKey string) (func(*http.Request) error, error) {
 	if apiKey == "" {
 		return nil, errors.New("sonarview: the API key is empty")
 	}
 	if strings.ContainsFunc(apiKey, unicode.IsControl) {
 		return nil, errors.New("sonarview: the API key holds a line break or another control character")
 	}
-	value := "Bearer " + apiKey
+	value := apiKey
+	if a.Scheme != none {
+		value = a.Scheme + " " + apiKey
+	}
 	return func(r *http.Request) error {
-		r.Header.Set("Authorization", value)
+		r.Header.Set(a.Header, value)
 		return nil
 	}, nil
 }

@@ -82,7 +82,7 @@ func TestWireFormat(t *testing.T) {
 	}})
 
 	testkit.Must(t, c.Resend(t.Context(), 42))
-	testkit.Contains(t, c.Resend(t.Context(), 0), "not a request's number")
+	testkit.Contains(t, c.Resend(t.Context(), 0), "not a signature request's number")
 	testkit.Equal(t, got.String(), "GET /api/v1/webhook/secret Bearer "+apiKey+" \n"+
 		"GET /api/v1/requests/42 Bearer "+apiKey+" \n"+
 		"POST /api/v1/webhook/resend Bearer "+apiKey+` {"requestId":42}`+"\n")
@@ -96,7 +96,7 @@ func TestRepliesThatDoNotFit(t *testing.T) {
 		{secrets, `null`, "secrets", ""},
 		{secrets, `{"keys":["PRIVATE"],"page":1}`, "secrets", "keys page"},
 		{secrets, `{"secrets":"PRIVATE"}`, "secrets", "secrets"},
-		{secrets, `[{"keyId":"a"}]`, "", "keyId"},
+		{secrets, `[{"keyId":"a"}]`, "secrets", ""},
 		{secrets, `{"secrets":[{"id":"a","secret":"PRIVATE"}]}`, "secrets.keyId", "id secret"},
 		{secrets, `{"secrets":[{"keyId":"a","value":"PRIVATE"}]}`, "secrets.secret", "keyId value"},
 		{secrets, `{"secrets":[{"keyId":"a","secret":987654321}]}`, "secrets.secret", "keyId secret"},
@@ -105,7 +105,7 @@ func TestRepliesThatDoNotFit(t *testing.T) {
 		{status, `{"token":"t","status":3}`, "status", "status token"},
 		{status, `{"token":"t","status":"sent"}`, "signers", "status token"},
 		{status, `{"token":"t","status":"sent","signers":[{"name":"PRIVATE"}]}`, "signers.status", "name"},
-		{status, `{"token":"t","status":"sent","signers":[{"who":"PRIVATE","status":"signed"}]}`, "signers.email", "status who"},
+		{status, `{"token":"t","status":"sent","signers":[{"who":"PRIVATE","status":"declined"}]}`, "signers.email", "status who"},
 		{status, `{"id":43,"token":"t","status":"sent","signers":[]}`, "id", "id signers status token"},
 		{status, `{"token":"t","status":"sent","signers":[],"organizationId":{}}`, "organizationId", "organizationId signers status token"},
 	} {

@@ -6,57 +6,61 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-retryablehttp"
-)
 
-const maxReplyBytes = 8 << 20
+	"github.com/sonarview-go/sonarsign/internal/jsonpath"
+)
 
 // Do calls any route of the API, with the client's credentials, limits and
 // errors. path starts with a slash, may have a query, and must stay under the
-// base URL. Unless they are nil, in is sent as JSON and the reply is decoded
-// into out. Only idempotent methods are retried, since a POST may create things.
+// base URL. Unless it is nil, in is sent as JSON. The reply is decoded into out
+// by encoding/json; if out is nil, the reply is judged as [Client.Resend] judges
+// its own. Only idempotent methods are retried, since a POST may create things.
 func (c *Client) Do(ctx context.Context, method, path string, in, out any) error {
-	if err := checkPath(path); err != nil {
-		return err
+	if !underBase(path) {
+		return errors.New(`sonarview: a path must start with one "/" and stay under the base URL`)
 	}
-	switch method = strings.ToUpper(method); method {
-	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodPut, http.MethodDelete:
-		return c.exchange(ctx, method, path, in, out, true)
-	}
-	return c.exchange(ctx, method, path, in, out, false)
+	method = strings.ToUpper(method)
+	idempotent := slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodPut, http.MethodDelete}, method)
+	return c.exchange(ctx, &call{repeatable: idempotent}, method, path, in, func(call *call, resp *http.Response) error {
+		if out == nil {
+			return call.readAcknowledgement(resp)
+		}
+		return call.decode(resp, out)
+	})
 }
 
-// exchange sends and receives JSON.
-func (c *Client) exchange(ctx context.Context, method, path string, in, out any, repeatable bool) error {
+// get asks one of the profile's routes, and gives the reply to read.
+func (c *Client) get(ctx context.Context, routeKey, path string, read func(object) *ContractError) error {
+	return c.exchange(ctx, &call{repeatable: true, routeKey: routeKey}, http.MethodGet, path, nil, func(call *call, resp *http.Response) error {
+		return call.readFields(resp, resp.Body, read)
+	})
+}
+
+// exchange makes an API call inside Options.Timeout.
+func (c *Client) exchange(ctx context.Context, call *call, method, path string, in any, accept func(*call, *http.Response) error) error {
 	p := c.private()
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
-
-	call, err := c.newCall(ctx, method, path, in)
-	if err != nil {
+	if err := c.prepare(ctx, call, method, path, in); err != nil {
 		return err
 	}
-	call.repeatable = repeatable
-	call.accept = func(resp *http.Response) error {
-		if out == nil {
-			_, _ = io.CopyN(io.Discard, resp.Body, 16<<10) // only to reuse the connection
-			return nil
-		}
-		return decodeReply(call.route, resp.Body, out)
-	}
-	return call.run(&p.Options)
+	call.accept = func(resp *http.Response) error { return accept(call, resp) }
+	return call.run(p.api, &p.Options)
 }
 
-func (c *Client) newCall(ctx context.Context, method, path string, in any) (*call, error) {
-	route := routeName(method, path)
-	req, err := retryablehttp.NewRequestWithContext(ctx, method, c.base+path, nil)
+// prepare gives call its HTTP request to the API, with the credentials.
+func (c *Client) prepare(ctx context.Context, call *call, method, path string, in any) error {
+	withoutQuery, _, _ := strings.Cut(path, "?")
+	call.route = method + " " + withoutQuery
+	req, err := retryablehttp.NewRequestWithContext(ctx, method, c.base+escapeStray(path), nil)
 	if err != nil {
-		return nil, fmt.Errorf("sonarview: %q is not a valid method and path", route)
+		return fmt.Errorf("sonarview: %q is not a valid method and path", call.route)
 	}
 	req.Header.Set("Accept", "application/json")
 	if in != nil {
@@ -65,62 +69,51 @@ func (c *Client) newCall(ctx context.Context, method, path string, in any) (*cal
 			err = req.SetBody(body)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("sonarview: %s: encoding the body: %w", route, err)
+			return fmt.Errorf("sonarview: %s: encoding the body: %w", call.route, err)
 		}
 		req.Header.Set("Content-Type", "application/json")
 	}
-	if err := c.private().Authorize(req.Request); err != nil {
-		return nil, fmt.Errorf("sonarview: %s: Options.Authorize: %w", route, err)
+	if err := c.private().authorize(req.Request); err != nil {
+		return fmt.Errorf("sonarview: %s: Options.Authorize: %w", call.route, err)
 	}
-	return &call{route: route, client: c.private().api, request: req}, nil
+	call.request = req
+	return nil
 }
 
-func routeName(method, path string) string {
-	path, _, _ = strings.Cut(path, "?")
-	return method + " " + path
-}
-
-// checkPath refuses what could send the credentials outside the base URL.
-func checkPath(raw string) error {
+// underBase refuses a path that could send the credentials outside the base URL.
+func underBase(raw string) bool {
 	raw, _, _ = strings.Cut(raw, "?")
 	path, err := url.PathUnescape(raw)
 	ok := err == nil && strings.HasPrefix(raw, "/") && !strings.HasPrefix(path, "//") && !strings.ContainsAny(raw, "#")
 	for segment := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' || r == ';' }) {
 		ok = ok && segment != ".."
 	}
-	if !ok {
-		return errors.New(`sonarview: a path must start with one "/" and stay under the base URL`)
-	}
-	return nil
+	return ok
 }
 
-// decodeReply limits the bytes read, since net/http has inflated them. Its
-// errors quote no value, which could be a secret.
-func decodeReply(route string, body io.Reader, out any) error {
-	data, err := io.ReadAll(io.LimitReader(body, maxReplyBytes+1))
+// decode reads a reply into the user's value. Its errors quote no value, which
+// could be a secret.
+func (c *call) decode(resp *http.Response, out any) error {
+	data, err := readReply(resp.Body)
 	if err != nil {
-		return transient{fmt.Errorf("reading the reply: %w", err)}
-	}
-	if len(data) > maxReplyBytes {
-		return fmt.Errorf("%w of 8 MiB", ErrTooLarge)
-	}
-
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	if err = json.Unmarshal(data, out); err == nil {
-		if reply, ok := out.(checkedReply); ok {
-			return reply.check().in(route, data)
-		}
-		return nil
+		return err
 	}
 	var (
 		wrongType *json.UnmarshalTypeError
 		syntax    *json.SyntaxError
 	)
-	switch {
+	switch err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), out); {
 	case errors.As(err, &wrongType):
-		return mistyped(wrongType).in(route, data)
+		// Some Go versions put array indexes in the path, and all put a number's value beside its type.
+		steps := slices.DeleteFunc(strings.Split(wrongType.Field, "."), func(step string) bool { return strings.Trim(step, "0123456789") == "" })
+		kind, _, _ := strings.Cut(wrongType.Value, " ")
+		reply, _ := jsonpath.Parse(data)
+		path := strings.Join(steps, ".")
+		return &ContractError{Route: c.route, Field: path, Problem: "has the wrong type, a JSON " + kind, Seen: namesBeside(reply, path)}
 	case errors.As(err, &syntax):
-		return &ContractError{Route: route, Problem: "is not JSON"}
+		return &ContractError{Route: c.route, Problem: "is not JSON"}
+	case err != nil:
+		return fmt.Errorf("decoding the reply: %w", err)
 	}
-	return fmt.Errorf("decoding the reply: %w", err)
+	return nil
 }

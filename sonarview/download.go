@@ -54,9 +54,9 @@ func (c *Client) fetchLink(ctx context.Context, pdf *pdfWriter, link string) err
 		return fmt.Errorf("sonarview: %s: %w: it is not a URL", route, ErrForbiddenLink)
 	}
 	p := c.private()
-	call := call{route: route, client: p.files, request: req, repeatable: true}
+	call := call{route: route, request: req, repeatable: true, link: true}
 	call.accept = func(resp *http.Response) error { return pdf.copy(resp, bufio.NewReader(resp.Body)) }
-	return call.run(&p.Options)
+	return call.run(p.files, &p.Options)
 }
 
 // fetchFresh asks the download route, which may answer with a link in JSON, a
@@ -71,19 +71,21 @@ func (c *Client) fetchFresh(ctx context.Context, pdf *pdfWriter, id RequestID) e
 	defer cancel(nil)
 	timeout := time.AfterFunc(p.Timeout, func() { cancel(context.DeadlineExceeded) })
 	defer timeout.Stop()
-	call, err := c.newCall(routeCtx, http.MethodGet, withID(p.Routes.SignedFile, id), nil)
-	if err != nil {
+	call := &call{repeatable: true, routeKey: "routes.signed_file"}
+	if err := c.prepare(routeCtx, call, http.MethodGet, withID(p.Routes.SignedFile, id), nil); err != nil {
 		return err
 	}
 	call.request.Header.Set("Accept", "application/json, application/pdf")
 
-	var fresh linkReply
-	call.repeatable = true
+	var fresh string
 	call.accept = func(resp *http.Response) error {
 		body := bufio.NewReader(resp.Body)
 		switch err := sniffPDF(body); {
 		case errors.Is(err, ErrNotPDF):
-			return decodeReply(call.route, body, &fresh)
+			return call.readFields(resp, body, func(reply object) (misfit *ContractError) {
+				fresh, misfit = reply.requiredText(field{"signed_file.url", p.Fields.SignedFileURL})
+				return misfit
+			})
 		case err != nil:
 			return err
 		}
@@ -93,24 +95,13 @@ func (c *Client) fetchFresh(ctx context.Context, pdf *pdfWriter, id RequestID) e
 	call.redirect = func(resp *http.Response) error {
 		to, err := resp.Location()
 		if err != nil {
-			return &ContractError{Route: call.route, Problem: "is a redirect with no valid Location"}
+			return &ContractError{Route: call.route, Key: call.routeKey, Problem: "is a redirect with no valid Location"}
 		}
-		fresh.URL = to.String()
+		fresh = to.String()
 		return nil
 	}
-	if err := call.run(&p.Options); err != nil || pdf.started {
+	if err := call.run(p.api, &p.Options); err != nil || pdf.started {
 		return err
 	}
-	return c.fetchLink(ctx, pdf, fresh.URL)
-}
-
-type linkReply struct {
-	URL string `json:"url"`
-}
-
-func (r *linkReply) check() *misfit {
-	if r.URL == "" {
-		return missing("url")
-	}
-	return nil
+	return c.fetchLink(ctx, pdf, fresh)
 }

@@ -17,78 +17,63 @@ import (
 
 const firstRetryWait = 250 * time.Millisecond
 
-// call is one request with its retries. It replaces each default of
+// call is one HTTP request with its retries. It replaces each default of
 // go-retryablehttp: no log of URLs, jitter, a cap on Retry-After, and the last
 // answer kept when giving up.
 type call struct {
 	route      string // names the call in errors and logs; it has no query
-	client     *http.Client
 	request    *retryablehttp.Request
 	repeatable bool
+	// routeKey and bodyKey are the profile's keys that shaped the request, if any.
+	routeKey, bodyKey string
+	// link is set when the request goes to a PDF link rather than to the API.
+	link bool
 	// accept consumes a 2xx answer. Its error ends the call, unless it is a
 	// [transient].
 	accept func(*http.Response) error
 	// redirect, if set, consumes a 3xx answer in the same way.
 	redirect func(*http.Response) error
 
-	opts     *Options
-	attempts int
-	wait     time.Duration
-	err      error // of the last attempt that ran its course
+	opts *Options
+	last error // of the last attempt that ran its course
 }
 
 // transient marks a failure that another attempt may not meet.
 type transient struct{ error }
 
-func (c *call) run(opts *Options) error {
+func (t transient) Unwrap() error { return t.error }
+
+func (c *call) run(client *http.Client, opts *Options) error {
 	c.opts = opts
+	c.request.SetResponseHandler(c.consume)
 	retrier := retryablehttp.Client{
-		HTTPClient: c.client,
-		RetryMax:   opts.MaxAttempts,
-		CheckRetry: c.check,
-		Backoff:    func(_, _ time.Duration, _ int, _ *http.Response) time.Duration { return c.wait },
+		HTTPClient:   client,
+		RetryMax:     opts.MaxAttempts - 1,
+		CheckRetry:   c.shouldRetry,
+		Backoff:      c.backoff,
+		ErrorHandler: retryablehttp.PassthroughErrorHandler,
 	}
-	_, err := retrier.Do(c.request) //nolint:bodyclose // check has closed it.
-	if err != nil && c.request.Context().Err() != nil {
-		c.interrupted(context.Cause(c.request.Context()))
+	_, err := retrier.Do(c.request) //nolint:bodyclose // consume has closed it.
+	if err == nil {
+		return nil
 	}
 
-	if c.err == nil || errors.As(c.err, new(*ContractError)) {
-		return c.err
+	// The library's own error may hold the URL, so c.last stands for it.
+	switch cause := context.Cause(c.request.Context()); {
+	case cause == nil || errors.Is(c.last, cause):
+		err = c.last
+	case c.last == nil:
+		err = cause
+	default:
+		err = fmt.Errorf("%w, after: %w", cause, c.last)
 	}
-	return fmt.Errorf("sonarview: %s: %w", c.route, c.err)
+	if errors.As(err, new(*ContractError)) {
+		return err
+	}
+	return fmt.Errorf("sonarview: %s: %w%s", c.route, err, c.advice(err))
 }
 
-// check consumes one attempt's result, and decides whether to make another.
-func (c *call) check(ctx context.Context, resp *http.Response, err error) (bool, error) {
-	c.attempts++
-	if err == nil {
-		err = c.consume(resp)
-	} else if err = networkError(err, c.request.Request); !permanent(err) {
-		err = transient{err}
-	}
-	if err == nil {
-		c.err = nil
-		return false, nil
-	}
-	if ctx.Err() != nil {
-		c.interrupted(context.Cause(ctx))
-		return false, nil
-	}
-
-	var again transient
-	if !errors.As(err, &again) {
-		c.err = err
-		return false, nil
-	}
-	c.err = again.error
-	if !c.repeatable || c.attempts >= c.opts.MaxAttempts || !c.planWait(ctx) {
-		return false, nil
-	}
-	option.Logger(c.opts.Logger).DebugContext(ctx, "sonarsign: retrying", "route", c.route, "error", c.err, "wait", c.wait)
-	return true, nil
-}
-
+// consume turns an answer into the attempt's result.
 func (c *call) consume(resp *http.Response) error {
 	defer func() { _ = resp.Body.Close() }()
 	switch class := resp.StatusCode / 100; {
@@ -97,35 +82,50 @@ func (c *call) consume(resp *http.Response) error {
 	case class == 3 && c.redirect != nil:
 		return c.redirect(resp)
 	case class == 5, resp.StatusCode == http.StatusRequestTimeout, resp.StatusCode == http.StatusTooManyRequests:
-		return transient{newAPIError(c.request.Request, resp)}
+		return transient{c.readAPIError(resp)}
 	}
-	return newAPIError(c.request.Request, resp)
+	return c.readAPIError(resp)
 }
 
-// planWait sets the pause before the next attempt, unless there is no time for it.
-func (c *call) planWait(ctx context.Context) bool {
-	ceiling := min(firstRetryWait<<min(c.attempts-1, 16), c.opts.MaxRetryWait)
-	c.wait = ceiling - rand.N(ceiling/2+1)
-
-	var api *APIError
-	if errors.As(c.err, &api) {
-		if api.RetryAfter > c.opts.MaxRetryWait || api.StatusCode == http.StatusTooManyRequests && pacing.IsByCaller(ctx) {
-			return false
+// shouldRetry is asked when an HTTP request ends and, if an answer came, again
+// with the result of consume.
+func (c *call) shouldRetry(ctx context.Context, resp *http.Response, err error) (bool, error) {
+	if err == nil || ctx.Err() != nil {
+		return false, nil
+	}
+	if resp == nil || errors.Is(err, ErrForbiddenLink) { // A refused redirect comes with its answer.
+		if err = networkError(err, c.request.Request); !permanent(err) {
+			err = transient{err}
 		}
-		c.wait = min(c.wait+api.RetryAfter, c.opts.MaxRetryWait)
+	}
+	c.last = err
+	return c.repeatable && errors.As(err, new(transient)) && c.mayWait(ctx), nil
+}
+
+// mayWait reports whether the wait that the server asked for is ours to make.
+func (c *call) mayWait(ctx context.Context) bool {
+	var api *APIError
+	if !errors.As(c.last, &api) {
+		return true
+	}
+	slowDown := api.StatusCode == http.StatusTooManyRequests || api.StatusCode == http.StatusServiceUnavailable && api.RetryAfter > 0
+	if slowDown && pacing.IsByCaller(ctx) {
+		return false
 	}
 	deadline, ok := ctx.Deadline()
-	return !ok || time.Until(deadline) > c.wait
+	return api.RetryAfter <= c.opts.MaxRetryWait && (!ok || api.RetryAfter < time.Until(deadline))
 }
 
-// interrupted records that the context ended, beside what had gone wrong before.
-func (c *call) interrupted(cause error) {
-	switch {
-	case c.err == nil:
-		c.err = cause
-	case !errors.Is(c.err, cause):
-		c.err = fmt.Errorf("%w, after: %w", cause, c.err)
+// backoff returns the pause before the next attempt, and logs it.
+func (c *call) backoff(_, _ time.Duration, retries int, _ *http.Response) time.Duration {
+	ceiling := min(firstRetryWait<<min(retries, 16), c.opts.MaxRetryWait)
+	wait := ceiling - rand.N(ceiling/2+1)
+	var api *APIError
+	if errors.As(c.last, &api) {
+		wait = min(wait+api.RetryAfter, c.opts.MaxRetryWait)
 	}
+	option.Logger(c.opts.Logger).DebugContext(c.request.Context(), "sonarsign: retrying", "route", c.route, "error", c.last, "wait", wait)
+	return wait
 }
 
 func permanent(err error) bool {

@@ -1,9 +1,13 @@
 package sonarview
 
 import (
+	"cmp"
 	"context"
-	"net/http"
+	"encoding/base64"
+	"encoding/hex"
 	"strings"
+
+	"github.com/go-faster/jx"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/webhook"
@@ -12,45 +16,80 @@ import (
 // Secrets returns every key that may sign a delivery. Pass the method to
 // [webhook.NewSecretCache].
 func (c *Client) Secrets(ctx context.Context) ([]webhook.Secret, error) {
-	var reply secretsReply
-	if err := c.exchange(ctx, http.MethodGet, c.private().Routes.Secrets, nil, &reply, true); err != nil {
-		return nil, err
-	}
-	secrets := make([]webhook.Secret, len(reply.Secrets))
-	for i, item := range reply.Secrets {
-		secrets[i] = webhook.NewSecret(item.KeyID.text, item.Secret)
-		secrets[i].Scope = events.Scope(strings.ToLower(item.Scope.text))
-		secrets[i].Organization = item.Organization.text
+	p := c.private()
+	var secrets []webhook.Secret
+	err := c.get(ctx, "routes.secrets", p.Routes.Secrets, func(reply object) (misfit *ContractError) {
+		secrets, misfit = p.readSecrets(reply)
+		return misfit
+	})
+	return secrets, err
+}
+
+// readSecrets accepts an empty list, which revokes every key, and a list with one
+// usable item, so that a bad item does not take the good ones with it.
+func (p *private) readSecrets(reply object) ([]webhook.Secret, *ContractError) {
+	list := field{"secrets.list", p.Fields.Secrets.List}
+	secrets := []webhook.Secret{}
+	var (
+		usable   bool
+		unusable *ContractError
+	)
+	misfit := reply.eachItem(list, func(item object) *ContractError {
+		secret, misfit := p.readSecret(item)
+		secrets = append(secrets, secret)
+		usable, unusable = usable || misfit == nil, cmp.Or(unusable, misfit)
+		return nil
+	})
+	switch {
+	case misfit != nil:
+		return nil, misfit
+	case len(secrets) == 0 && saysNo(reply.Value):
+		return nil, reply.misfit(list, "is empty because the call failed")
+	case !usable && unusable != nil:
+		return nil, unusable
 	}
 	return secrets, nil
 }
 
-type secretsReply struct {
-	Secrets []struct {
-		KeyID        identifier `json:"keyId"`
-		Secret       string     `json:"secret"`
-		Scope        identifier `json:"scope"`
-		Organization identifier `json:"organizationId"`
-	} `json:"secrets"`
+// readSecret gives an item that does not fit as a key that verifies nothing. A
+// scope or an organization of an odd type reads as none, which proves nothing.
+func (p *private) readSecret(item object) (webhook.Secret, *ContractError) {
+	fields := &p.Fields.Secrets
+	keyID, idMisfit := item.requiredText(field{"secrets.key_id", fields.KeyID})
+	value, valueMisfit := readSecretValue(item, fields)
+	scope, _ := item.Get(fields.Scope).Text()
+
+	secret := webhook.NewSecret(keyID, value)
+	secret.Scope = p.words.scopes.translate(scope)
+	secret.Organization, _ = item.Get(fields.Organization).Text()
+	if fields.Organization == none && secret.Scope == events.ScopeOrganization {
+		secret.Organization = p.Organization
+	}
+	return secret, cmp.Or(idMisfit, valueMisfit)
 }
 
-// check accepts an empty list, which revokes every key, and a list with one
-// usable item, so that a bad item does not take the good ones with it. A scope or
-// organization of an odd type reads as none, which proves nothing.
-func (r *secretsReply) check() *misfit {
-	if r.Secrets == nil {
-		return &misfit{"secrets", "is missing"}
+func readSecretValue(item object, fields *SecretFields) (string, *ContractError) {
+	f := field{"secrets.secret", fields.Secret}
+	if item.Get(f.path).Type() == jx.Number {
+		return "", item.wrongType(f)
 	}
-	var fault *misfit
-	for _, item := range r.Secrets {
-		switch {
-		case item.KeyID.text == "":
-			fault = missing("secrets.keyId")
-		case item.Secret == "":
-			fault = missing("secrets.secret")
-		default:
-			return nil
-		}
+	text, misfit := item.requiredText(f)
+	if misfit != nil {
+		return "", misfit
 	}
-	return fault
+	value, err := secretDecoders[fields.Encoding](text)
+	if err != nil {
+		return "", item.misfit(field{"secrets.encoding", f.path}, "is not valid "+fields.Encoding)
+	}
+	return string(value), nil
+}
+
+var secretDecoders = map[string]func(string) ([]byte, error){
+	"text": func(text string) ([]byte, error) { return []byte(text), nil },
+	"hex":  func(text string) ([]byte, error) { return hex.DecodeString(strings.TrimSpace(text)) },
+	// Either alphabet, with or without padding: no text means two different keys.
+	"base64": func(text string) ([]byte, error) {
+		text = strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimSpace(text))
+		return base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
+	},
 }

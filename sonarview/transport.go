@@ -1,10 +1,13 @@
 package sonarview
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 func newTransport(dialer *net.Dialer, headerTimeout time.Duration) *http.Transport {
@@ -34,4 +37,25 @@ func (t guardedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 	}
 	return resp, err
+}
+
+// escapeStray percent-encodes what a URL should not hold raw, and touches nothing
+// else, since a link's signature may cover its exact bytes. Left to itself,
+// net/url sends a query's spaces raw, and at one stray byte in a path it encodes
+// the whole path anew, which turns %2F into a slash.
+func escapeStray(link string) string {
+	var out strings.Builder
+	out.Grow(len(link))
+	stray := " \"<>\\^`{|}"
+	for _, b := range []byte(link) {
+		if b == '?' {
+			stray = " "
+		}
+		if b >= utf8.RuneSelf || strings.IndexByte(stray, b) >= 0 {
+			fmt.Fprintf(&out, "%%%02X", b)
+		} else {
+			out.WriteByte(b)
+		}
+	}
+	return out.String()
 }
