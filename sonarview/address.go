@@ -1,87 +1,35 @@
 package sonarview
 
 import (
-	"errors"
-	"fmt"
-	"net"
-	"net/http"
 	"net/netip"
-	"net/url"
 	"slices"
-	"syscall"
-	"time"
 )
-
-// ErrForbiddenLink is a PDF link, or a redirect from one, that is not https,
-// holds credentials, or leads to an address that is not public.
-var ErrForbiddenLink = errors.New("the link is refused")
-
-const maxRedirects = 5
-
-// fileClient fetches links, which whoever holds a key can choose. It has no
-// credentials, no cookies and no proxy: behind one, the address that we dial
-// would not be the one that is fetched.
-func fileClient(allowLoopback bool, headerTimeout time.Duration) *http.Client {
-	// Control sees each address after DNS, on every hop, before the connect.
-	dialer := &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
-		to, err := netip.ParseAddrPort(address)
-		if err != nil || !allowedAddress(to.Addr(), allowLoopback) {
-			return fmt.Errorf("%w: its address is not public", ErrForbiddenLink)
-		}
-		return nil
-	}}
-	return &http.Client{
-		Transport: linkTransport{guardedTransport{newTransport(dialer, headerTimeout)}, allowLoopback},
-		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			next.Header.Del("Referer") // It would carry the signed query to the next host.
-			if len(via) > maxRedirects {
-				return fmt.Errorf("%w: more than %d redirects", ErrForbiddenLink, maxRedirects)
-			}
-			return nil
-		},
-	}
-}
-
-// linkTransport applies checkLink to the first hop and to each redirect.
-type linkTransport struct {
-	next          http.RoundTripper
-	allowLoopback bool
-}
-
-func (t linkTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	if err := checkLink(r.URL, t.allowLoopback); err != nil {
-		return nil, err
-	}
-	resp, err := t.next.RoundTrip(r)
-	if err != nil {
-		return nil, networkError(err, r) // Only here is a later hop's query known.
-	}
-	return resp, nil
-}
-
-func checkLink(u *url.URL, allowLoopback bool) error {
-	switch {
-	case !secure(u, allowLoopback) || u.Hostname() == "":
-		return fmt.Errorf("%w: it is not an https URL", ErrForbiddenLink)
-	case u.User != nil:
-		return fmt.Errorf("%w: it holds a user name", ErrForbiddenLink)
-	}
-	return nil
-}
 
 var (
 	nat64      = netip.MustParsePrefix("64:ff9b::/96")
 	globalIPv6 = netip.MustParsePrefix("2000::/3")
-	// Not public, though netip calls them global and not private.
+	// special holds the ranges that are set aside for special purposes, though netip
+	// calls them global and not private.
 	special = []netip.Prefix{
 		netip.MustParsePrefix("0.0.0.0/8"),
-		netip.MustParsePrefix("100.64.0.0/10"),    // carrier NAT, and one cloud's metadata
-		netip.MustParsePrefix("168.63.129.16/32"), // Azure's host services
-		netip.MustParsePrefix("192.0.0.0/24"),
-		netip.MustParsePrefix("198.18.0.0/15"),
-		netip.MustParsePrefix("240.0.0.0/4"),
-		netip.MustParsePrefix("2001::/32"), // Teredo and 6to4 lead to any IPv4 address
-		netip.MustParsePrefix("2002::/16"),
+		netip.MustParsePrefix("100.64.0.0/10"),     // carrier NAT, and one cloud's metadata
+		netip.MustParsePrefix("168.63.129.16/32"),  // Azure's host services
+		netip.MustParsePrefix("192.0.0.0/24"),      // protocol assignments
+		netip.MustParsePrefix("192.0.2.0/24"),      // documentation
+		netip.MustParsePrefix("192.31.196.0/24"),   // AS112
+		netip.MustParsePrefix("192.52.193.0/24"),   // multicast relays
+		netip.MustParsePrefix("192.88.99.0/24"),    // 6to4 relays
+		netip.MustParsePrefix("192.175.48.0/24"),   // AS112
+		netip.MustParsePrefix("198.18.0.0/15"),     // benchmarking
+		netip.MustParsePrefix("198.51.100.0/24"),   // documentation
+		netip.MustParsePrefix("203.0.113.0/24"),    // documentation
+		netip.MustParsePrefix("240.0.0.0/4"),       // reserved
+		netip.MustParsePrefix("2001::/23"),         // protocol assignments, with Teredo and benchmarking
+		netip.MustParsePrefix("2001:db8::/32"),     // documentation
+		netip.MustParsePrefix("2002::/16"),         // 6to4, which leads to any IPv4 address
+		netip.MustParsePrefix("2620:4f:8000::/48"), // AS112
+		netip.MustParsePrefix("3ffe::/16"),         // the former 6bone
+		netip.MustParsePrefix("3fff::/20"),         // documentation
 	}
 )
 

@@ -20,17 +20,19 @@ func (c *call) advice(err error) string {
 
 	switch {
 	case c.link && (denied || malformed || code == http.StatusNotFound || code == http.StatusGone):
-		return "; the link may have expired, and the signature request's number gets a fresh one"
+		return "; the link may have expired, and with the signature request's number the client asks for a fresh one"
 	case c.link:
 		return ""
 	case denied && c.opts.Authorize != nil:
 		return "; check the credentials that Options.Authorize sets"
-	case denied: // Some gateways answer 403 to a route that they do not know.
-		return `; check the credentials, and the profile keys "auth.header" and "auth.scheme"` + andKey(c.routeKey)
+	case denied && c.routeKey != "": // Some gateways answer so to a route that they do not know.
+		return fmt.Sprintf(`; check the credentials, and the profile keys "auth.header", "auth.scheme" and %q`, c.routeKey)
+	case denied:
+		return `; check the credentials, and the profile keys "auth.header" and "auth.scheme"`
 	case (malformed || code/100 == 2) && c.bodyKey != "":
 		return "; check the signature request's number" + andKey(c.bodyKey)
 	case code == http.StatusNotFound && (c.bodyKey != "" || c.routeKey != "" && c.routeKey != "routes.secrets"):
-		return "; check that the signature request exists, and check the base URL" + andKey(c.routeKey+c.bodyKey)
+		return "; check that the signature request exists; check also the base URL" + andKey(c.routeKey+c.bodyKey)
 	case notThere, malformed && c.routeKey != "":
 		return "; check the base URL" + andKey(c.routeKey)
 	}
@@ -41,5 +43,5 @@ func andKey(key string) string {
 	if key == "" {
 		return ""
 	}
-	return fmt.Sprintf(", and the profile key %q", key)
+	return fmt.Sprintf(" and the profile key %q", key)
 }

@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -39,15 +38,17 @@ type private struct {
 	Options
 	words     vocabulary
 	authorize func(*http.Request) error
-	api       *http.Client
-	files     *http.Client
+
+	api, fileRoute         *http.Client // to the API; the second may receive a PDF
+	eventLinks, freshLinks *http.Client // to wherever a link leads
 
 	mu     sync.Mutex
 	warned map[string]bool // the unmapped words that were logged
 }
 
 // NewClient returns a client for the API at baseURL, which must be https, or
-// http on loopback. It does no I/O. Space around either argument is ignored.
+// http on loopback. It does no I/O. Space around either argument is ignored. If
+// baseURL ends in /v1 and a route starts with it, it is written only once.
 func NewClient(baseURL, apiKey string, opts *Options) (*Client, error) {
 	base, err := parseBaseURL(strings.TrimSpace(baseURL))
 	if err != nil {
@@ -70,8 +71,11 @@ func NewClient(baseURL, apiKey string, opts *Options) (*Client, error) {
 			return nil, err
 		}
 	}
-	p.api = apiClient(p.HTTPClient)
-	p.files = fileClient(loopback.Host(base.Hostname()), p.Timeout)
+	transport := apiTransport(p.HTTPClient, p.Timeout)
+	p.api = apiClient(p.HTTPClient, transport)
+	p.fileRoute = apiClient(p.HTTPClient, stallTransport{transport, p.Timeout})
+	p.fileRoute.Timeout = 0 // The user's is meant for API calls, and would cut a long PDF.
+	p.eventLinks, p.freshLinks = linkClients(base, transport, p.Timeout)
 	return &Client{base: strings.TrimRight(base.String(), "/"), private: func() *private { return p }}, nil
 }
 
@@ -97,7 +101,7 @@ func parseBaseURL(raw string) (*url.URL, error) {
 	u, err := url.Parse(raw)
 	switch {
 	case raw == "":
-		return nil, errors.New("sonarview: the base URL is empty")
+		return nil, errors.New("sonarview: the base URL is empty; pass the address of the provider's API")
 	case err != nil || u.Hostname() == "":
 		return nil, errors.New("sonarview: the base URL is not of the form https://host")
 	case u.User != nil || strings.ContainsAny(raw, "?#"):
@@ -115,35 +119,18 @@ func secure(u *url.URL, allowLoopback bool) bool {
 // sender returns a function that adds apiKey to an API call.
 func (a Auth) sender(apiKey string) (func(*http.Request) error, error) {
 	if apiKey == "" {
-		return nil, errors.New("sonarview: the API key is empty")
+		return nil, errors.New("sonarview: the API key is empty; pass the key, or set Options.Authorize")
 	}
 	if strings.ContainsFunc(apiKey, unicode.IsControl) {
 		return nil, errors.New("sonarview: the API key holds a line break or another control character")
 	}
 	value := apiKey
-	if a.Scheme != none {
+	// A key that was copied from the provider's examples may have its scheme already.
+	if first, _, spaced := strings.Cut(apiKey, " "); a.Scheme != none && (!spaced || !strings.EqualFold(first, a.Scheme)) {
 		value = a.Scheme + " " + apiKey
 	}
 	return func(r *http.Request) error {
 		r.Header.Set(a.Header, value)
 		return nil
 	}, nil
-}
-
-func apiClient(user *http.Client) *http.Client {
-	var c http.Client
-	if user != nil {
-		c = *user
-	} else {
-		t := newTransport(new(net.Dialer), 0) // Each call has a deadline.
-		t.Proxy = http.ProxyFromEnvironment
-		c.Transport = t
-	}
-	if c.Transport == nil {
-		c.Transport = http.DefaultTransport
-	}
-	c.Transport = guardedTransport{c.Transport}
-	// A redirect would carry the credentials elsewhere and turn POST into GET.
-	c.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &c
 }

@@ -58,7 +58,11 @@ func (c *Client) exchange(ctx context.Context, call *call, method, path string, 
 func (c *Client) prepare(ctx context.Context, call *call, method, path string, in any) error {
 	withoutQuery, _, _ := strings.Cut(path, "?")
 	call.route = method + " " + withoutQuery
-	req, err := retryablehttp.NewRequestWithContext(ctx, method, c.base+escapeStray(path), nil)
+	base := c.base
+	if strings.HasPrefix(path, "/v1/") && !strings.HasSuffix(base, "//v1") { // A host may be named v1.
+		base = strings.TrimSuffix(base, "/v1") // People often copy the base URL with its version.
+	}
+	req, err := retryablehttp.NewRequestWithContext(ctx, method, base+escapeStray(path), nil)
 	if err != nil {
 		return fmt.Errorf("sonarview: %q is not a valid method and path", call.route)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
@@ -14,58 +15,65 @@ import (
 
 // Download streams a signed PDF to w, in constant memory, up to
 // Options.MaxDownloadBytes. It tries link, an event's SignedFile, first. If that
-// is empty or gives no PDF, and id is not 0, it asks the API for a fresh link,
-// once.
+// is empty or gives no PDF, and id is not 0, it asks the API for a fresh link.
 //
-// Nothing is written unless the answer starts as a PDF does. A transfer that is
-// cut later is an error and leaves part of the file in w, so write to a
-// temporary file and rename it.
+// Nothing is written unless the answer starts as a PDF does, and a failure is
+// retried while nothing is written. A transfer that is cut or stalls later is an
+// error, and leaves part of the file in w. To save a file, use
+// [Client.DownloadFile], which starts over instead. A PDF counts as cut if it has
+// no %%EOF, or if an object follows the last one. A cut that falls exactly after
+// an earlier %%EOF cannot be seen, unless the server stated the true length.
 //
-// A link is fetched directly, with no credentials and no proxy, over https, and
-// only from public addresses; see [ErrForbiddenLink]. Loopback is allowed if
-// the base URL is on loopback too.
+// A link is fetched with no credentials, over https, and only from public
+// addresses; see [ErrForbiddenLink]. Loopback is allowed if the base URL is on
+// loopback too. If the API is reached through a proxy, a link that the API gave
+// uses that proxy. An event's link never does, since whoever holds a key chooses
+// it. In that case Download needs id, and goes straight to a fresh link.
 func (c *Client) Download(ctx context.Context, w io.Writer, link string, id RequestID) error {
-	if link == "" && id == 0 {
-		return errors.New("sonarview: Download needs a link or a request's number")
+	return c.download(ctx, &destination{w: w}, link, id)
+}
+
+func (c *Client) download(ctx context.Context, to *destination, link string, id RequestID) error {
+	if link = strings.TrimSpace(link); link == "" && id == 0 {
+		return errors.New("sonarview: a download needs an event's link or the signature request's number, and both are missing")
 	}
 	p := c.private()
 	ctx, cancel := context.WithTimeout(ctx, p.DownloadTimeout)
 	defer cancel()
-	pdf := &pdfWriter{w: w, limit: p.MaxDownloadBytes}
+	to.limit = p.MaxDownloadBytes
 
 	var linkErr error
 	if link != "" {
-		linkErr = c.fetchLink(ctx, pdf, link)
-		if linkErr == nil || id == 0 || pdf.started || ctx.Err() != nil || errors.Is(linkErr, ErrTooLarge) {
+		linkErr = c.fetchLink(ctx, p.eventLinks, to, link)
+		if linkErr == nil || id == 0 || !to.open() || ctx.Err() != nil {
 			return linkErr
 		}
 	}
-	err := c.fetchFresh(ctx, pdf, id)
-	if err != nil && linkErr != nil {
+	err := c.fetchFresh(ctx, to, id)
+	if err != nil && linkErr != nil && !errors.Is(linkErr, errNeedsProxy) {
 		return fmt.Errorf("%w (before that, %s)", err, linkErr.Error())
 	}
 	return err
 }
 
-func (c *Client) fetchLink(ctx context.Context, pdf *pdfWriter, link string) error {
+func (c *Client) fetchLink(ctx context.Context, client *http.Client, to *destination, link string) error {
 	const route = "GET of the PDF link"
-	req, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, link, nil)
+	req, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, escapeStray(link), nil)
 	if err != nil {
 		return fmt.Errorf("sonarview: %s: %w: it is not a URL", route, ErrForbiddenLink)
 	}
-	p := c.private()
 	call := call{route: route, request: req, repeatable: true, link: true}
-	call.accept = func(resp *http.Response) error { return pdf.copy(resp, bufio.NewReader(resp.Body)) }
-	return call.run(p.files, &p.Options)
+	call.accept = func(resp *http.Response) error { return to.receive(resp, bufio.NewReader(resp.Body)) }
+	return call.run(client, &c.private().Options)
 }
 
 // fetchFresh asks the download route, which may answer with a link in JSON, a
 // redirect, or the PDF itself.
-func (c *Client) fetchFresh(ctx context.Context, pdf *pdfWriter, id RequestID) error {
+func (c *Client) fetchFresh(ctx context.Context, to *destination, id RequestID) error {
 	if err := checkID(id); err != nil {
 		return err
 	}
-	// The route has an API call's time, unless it turns out to send the PDF.
+	// The route has an API call's time to answer. What it then sends may be the PDF.
 	p := c.private()
 	routeCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -79,29 +87,29 @@ func (c *Client) fetchFresh(ctx context.Context, pdf *pdfWriter, id RequestID) e
 
 	var fresh string
 	call.accept = func(resp *http.Response) error {
+		timeout.Stop()
 		body := bufio.NewReader(resp.Body)
 		switch err := sniffPDF(body); {
-		case errors.Is(err, ErrNotPDF):
-			return call.readFields(resp, body, func(reply object) (misfit *ContractError) {
-				fresh, misfit = reply.requiredText(field{"signed_file.url", p.Fields.SignedFileURL})
-				return misfit
-			})
-		case err != nil:
+		case err == nil:
+			return to.receive(resp, body)
+		case !errors.Is(err, ErrNotPDF):
 			return err
 		}
-		timeout.Stop()
-		return pdf.copy(resp, body)
+		return call.readFields(resp, body, func(reply object) (misfit *ContractError) {
+			fresh, misfit = reply.requiredText(field{"signed_file.url", p.Fields.SignedFileURL})
+			return misfit
+		})
 	}
 	call.redirect = func(resp *http.Response) error {
-		to, err := resp.Location()
+		location, err := resp.Location()
 		if err != nil {
 			return &ContractError{Route: call.route, Key: call.routeKey, Problem: "is a redirect with no valid Location"}
 		}
-		fresh = to.String()
+		fresh = location.String()
 		return nil
 	}
-	if err := call.run(p.api, &p.Options); err != nil || pdf.started {
+	if err := call.run(p.fileRoute, &p.Options); err != nil || fresh == "" {
 		return err
 	}
-	return c.fetchLink(ctx, pdf, fresh)
+	return c.fetchLink(ctx, p.freshLinks, to, strings.TrimSpace(fresh))
 }

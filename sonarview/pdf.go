@@ -6,78 +6,70 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
+	"regexp"
 )
 
 // ErrNotPDF is a link that answered with something else, such as an error page.
 var ErrNotPDF = errors.New("the answer is not a PDF")
 
+// maxPDFOffset is how many bytes PDF readers accept before the header.
+const maxPDFOffset = 1024
+
+var (
+	pdfHeader = regexp.MustCompile(`%PDF-\d`)
+	// otherFormat is JSON, a web page or a ZIP file, which may quote or hold a PDF.
+	otherFormat = regexp.MustCompile(`(?i)^[\s\x{FEFF}]*(\{\s*"|<!doctype|<html|<\?xml|PK\x03\x04)`)
+)
+
 // sniffPDF looks at the start of body without consuming it.
 func sniffPDF(body *bufio.Reader) error {
-	head, err := body.Peek(64)
+	head, err := body.Peek(maxPDFOffset + len("%PDF-1"))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return transient{fmt.Errorf("the transfer was cut: %w", err)}
 	}
-	if !bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \t\r\n"), []byte("%PDF-")) {
+	if !pdfHeader.Match(head) || otherFormat.Match(head) {
 		return ErrNotPDF
 	}
 	return nil
 }
 
-// pdfWriter passes one PDF to the user's writer.
-type pdfWriter struct {
-	w       io.Writer
-	limit   int64
-	started bool // no other attempt may follow
-	written int64
-	tail    []byte // the last bytes written
-	err     error  // of writing, as opposed to reading
+const (
+	endMarker = "%%EOF"
+	padding   = "\x00\t\n\f\r " // PDF's white space
+	// maxTrailing is how much of what follows the last marker is looked at. A
+	// revision shows its first object long before that.
+	maxTrailing = 64 << 10
+)
+
+// nextRevision matches what follows an end marker when the file goes on: an object
+// anywhere, or, right after any comments, a cross-reference table or the first
+// bytes of either.
+var nextRevision = regexp.MustCompile(`\d\s+\d+\s+obj|^(%.*[\r\n]\s*)*(xref|(x|xr|xre|\d+(\s+(\d+(\s+(o|ob)?)?)?)?)$)`)
+
+// pdfEnding watches a PDF go by, in constant memory, to tell if it was cut. Each
+// signature appends a revision that ends in a marker of its own, so a file that
+// has a marker may still have lost the last signature.
+type pdfEnding struct {
+	window   []byte // the latest bytes, after enough earlier ones to join a split marker
+	marked   bool
+	trailing []byte // what follows the last marker and its padding
 }
 
-// trailerWindow is how far from its end a PDF's %%EOF may stand.
-const trailerWindow = 1024
-
-func (p *pdfWriter) copy(resp *http.Response, body *bufio.Reader) error {
-	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%w: its status is %d", ErrNotPDF, resp.StatusCode)
+func (e *pdfEnding) see(b []byte) {
+	kept := e.window[max(len(e.window)-len(endMarker)+1, 0):]
+	e.window = append(append(e.window[:0], kept...), b...)
+	for rest, found := e.window, true; found; { // bytes.LastIndex is several times slower.
+		if _, rest, found = bytes.Cut(rest, []byte(endMarker)); found {
+			e.marked, e.trailing, b = true, e.trailing[:0], rest
+		}
 	}
-	if resp.ContentLength > p.limit {
-		return p.tooLarge()
+	if !e.marked {
+		return
 	}
-	if err := sniffPDF(body); err != nil {
-		return err
+	if len(e.trailing) == 0 {
+		b = bytes.TrimLeft(b, padding)
 	}
-
-	p.started = true
-	// The wrapper hides bufio's WriteTo, which would copy in 4 KiB steps.
-	_, err := io.Copy(p, struct{ io.Reader }{body})
-	switch {
-	case p.err != nil:
-		return p.err
-	case err != nil:
-		return fmt.Errorf("the transfer was cut after %d bytes: %w", p.written, err)
-	case resp.ContentLength < 0 && !bytes.Contains(p.tail, []byte("%%EOF")):
-		// With no stated length, a cut upstream of a proxy looks like the end.
-		return fmt.Errorf("the transfer was cut after %d bytes: %w", p.written, io.ErrUnexpectedEOF)
-	}
-	return nil
+	e.trailing = append(e.trailing, b[:min(len(b), maxTrailing-len(e.trailing))]...)
 }
 
-func (p *pdfWriter) Write(b []byte) (int, error) {
-	if int64(len(b)) > p.limit-p.written {
-		p.err = p.tooLarge()
-		return 0, p.err
-	}
-	n, err := p.w.Write(b)
-	if err != nil {
-		p.err = fmt.Errorf("writing the PDF: %w", err)
-	}
-	p.written += int64(n)
-	p.tail = append(p.tail, b[max(len(b)-trailerWindow, 0):]...)
-	p.tail = append(p.tail[:0], p.tail[max(len(p.tail)-trailerWindow, 0):]...)
-	return n, err
-}
-
-func (p *pdfWriter) tooLarge() error {
-	return fmt.Errorf("%w of %d bytes; see Options.MaxDownloadBytes", ErrTooLarge, p.limit)
-}
+func (e *pdfEnding) whole() bool { return e.marked && !nextRevision.Match(e.trailing) }

@@ -59,7 +59,7 @@ func (p *private) readSecret(item object) (webhook.Secret, *ContractError) {
 	value, valueMisfit := readSecretValue(item, fields)
 	scope, _ := item.Get(fields.Scope).Text()
 
-	secret := webhook.NewSecret(keyID, value)
+	secret := webhook.NewSecret(keyID, value).WithScopeWords(p.words.scopes)
 	secret.Scope = p.words.scopes.translate(scope)
 	secret.Organization, _ = item.Get(fields.Organization).Text()
 	if fields.Organization == none && secret.Scope == events.ScopeOrganization {

@@ -10,18 +10,47 @@ import (
 	"unicode/utf8"
 )
 
-func newTransport(dialer *net.Dialer, headerTimeout time.Duration) *http.Transport {
+// newTransport returns a pool for calls that last up to timeout.
+func newTransport(dialer *net.Dialer, timeout time.Duration) *http.Transport {
+	// All calls share one HTTP/2 connection, so one that dies in silence would take
+	// them all until TCP gives up. Pings find it in time for the call to try again.
+	ping := min(max(timeout/6, time.Second), 5*time.Second)
 	dialer.Timeout = 10 * time.Second
 	return &http.Transport{
 		DialContext:            dialer.DialContext,
 		ForceAttemptHTTP2:      true,
 		TLSHandshakeTimeout:    10 * time.Second,
-		ResponseHeaderTimeout:  headerTimeout,
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: ping, PingTimeout: ping},
 		MaxResponseHeaderBytes: 1 << 20,
 		MaxIdleConns:           128,
 		MaxIdleConnsPerHost:    64,
 		IdleConnTimeout:        90 * time.Second,
 	}
+}
+
+// apiTransport returns the transport that the user chose, or else a pool of our own.
+func apiTransport(user *http.Client, timeout time.Duration) http.RoundTripper {
+	switch {
+	case user == nil:
+		t := newTransport(new(net.Dialer), timeout)
+		t.Proxy = http.ProxyFromEnvironment
+		return t
+	case user.Transport == nil:
+		return http.DefaultTransport
+	}
+	return user.Transport
+}
+
+// apiClient returns a copy of the user's client, if any, on the given transport.
+func apiClient(user *http.Client, transport http.RoundTripper) *http.Client {
+	var c http.Client
+	if user != nil {
+		c = *user
+	}
+	c.Transport = guardedTransport{transport}
+	// A redirect would carry the credentials elsewhere and turn POST into GET.
+	c.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &c
 }
 
 // guardedTransport has no CloseIdleConnections, on purpose: go-retryablehttp
@@ -32,8 +61,10 @@ func (t guardedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	resp, err := t.next.RoundTrip(r)
 	if err == nil && resp.StatusCode/100 == 3 {
 		// http.Client would quote a Location that it cannot parse, query and all.
-		if _, err := url.Parse(resp.Header.Get("Location")); err != nil {
-			resp.Header.Del("Location")
+		location := escapeStray(resp.Header.Get("Location"))
+		resp.Header.Del("Location")
+		if _, err := url.Parse(location); err == nil && location != "" {
+			resp.Header.Set("Location", location)
 		}
 	}
 	return resp, err
