@@ -171,7 +171,7 @@ func (c *checker) secrets(ctx context.Context) {
 		return
 	}
 	var raw struct{ Secrets []object }
-	if !c.reached("Secrets", c.api.Do(ctx, http.MethodGet, c.routes.Secrets, nil, &raw)) {
+	if !c.reached("Secrets", c.api.Do(ctx, http.MethodGet, c.api.Options().Routes.Secrets, nil, &raw)) {
 		return
 	}
 
@@ -197,7 +197,7 @@ func (c *checker) status(ctx context.Context) {
 	request, err := c.api.Status(ctx, c.id)
 	var raw object
 	if err == nil {
-		err = c.api.Do(ctx, http.MethodGet, strings.ReplaceAll(c.routes.Status, "{id}", fmt.Sprint(c.id)), nil, &raw)
+		err = c.api.Do(ctx, http.MethodGet, strings.ReplaceAll(c.api.Options().Routes.Status, "{id}", fmt.Sprint(c.id)), nil, &raw)
 	}
 	if !c.reached("Status", err) {
 		return

@@ -12,7 +12,11 @@ func (r ref) status(ctx context.Context, client *sonarview.Client) (*sonarview.R
 	if r.token == "" {
 		return client.Status(ctx, r.id)
 	}
-	return nil, errors.New("this is a token; give the signature request's number, which the delivery logs show as envelopeId")
+	if client.Options().Routes.StatusByToken == "" {
+		return nil, errors.New("this is a token, and the profile has no routes.status_by_token; " +
+			"add that route, or give the number, which the delivery logs show as envelopeId")
+	}
+	return client.StatusByToken(ctx, r.token)
 }
 
 // number returns the signature request's number, which for a token costs an API call.

@@ -19,10 +19,12 @@ const overview = `Usage: sonarview COMMAND [flags] [arguments]
 Commands:
 %s
 Environment:
-  SONARVIEW_BASE_URL, SONARVIEW_API_KEY   the account, or a sandbox
-  SONARVIEW_WEBHOOK_SECRET                lets verify and trigger work offline, under any key id
+  SONARVIEW_BASE_URL, SONARVIEW_API_KEY   your account, or a sandbox
+  SONARVIEW_PROFILE                       the file that says how the provider's API differs from our assumptions
+  SONARVIEW_WEBHOOK_SECRET                a secret that verify and trigger use in place of the account's list
 
-Exit status: 0 success, 1 something failed, 2 wrong usage or environment.
+The exit status is 0 for success, 1 for a failure, and 2 for a mistake in the
+command line, the environment or the input.
 
 Example:
   sonarview help check

@@ -20,11 +20,12 @@ import (
 // shell runs the command in this process.
 type shell struct {
 	baseURL, apiKey, secret, stdin string
+	profile                        string // the file's path
 	transport                      http.RoundTripper
 }
 
 func (s shell) app(stdout, stderr io.Writer) *app {
-	env := map[string]string{"SONARVIEW_BASE_URL": s.baseURL, "SONARVIEW_API_KEY": s.apiKey, "SONARVIEW_WEBHOOK_SECRET": s.secret}
+	env := map[string]string{"SONARVIEW_BASE_URL": s.baseURL, "SONARVIEW_API_KEY": s.apiKey, "SONARVIEW_WEBHOOK_SECRET": s.secret, "SONARVIEW_PROFILE": s.profile}
 	return &app{stdin: strings.NewReader(s.stdin), stdout: stdout, stderr: stderr, transport: s.transport, getenv: func(name string) string { return env[name] }}
 }
 

@@ -45,7 +45,7 @@ func (w *checkedWriter) Write(p []byte) (int, error) {
 
 // explain adds the API's own words, which the library keeps out of its errors.
 func explain(err error) string {
-	text := strings.TrimPrefix(err.Error(), "sonarview: ")
+	text := strings.ReplaceAll(strings.TrimPrefix(err.Error(), "sonarview: "), "\nsonarview: ", ". Also, ")
 	var api *sonarview.APIError
 	if errors.As(err, &api) && api.Message != "" {
 		return fmt.Sprintf("%s (the API says: %s)", text, api.Message)

@@ -24,19 +24,19 @@ func TestVerify(t *testing.T) {
 	stdout, _ := sh.run(t, 0, "verify", "-signature", "x-sonar-signature: "+delivery.Signature, path)
 	testkit.Contains(t, stdout, "doc_refused", "Refused by a@example.com", `proven to be signed by organization "org-1"`)
 	offline, _ := shell{secret: secret + "\r"}.run(t, 0, "verify", path, "-signature", delivery.Signature)
-	testkit.Contains(t, offline, "unproven", "offline")
+	testkit.Contains(t, offline, "unproven", "does not say who holds the key")
 	testkit.Omits(t, stdout+offline, secret)
 
 	other := `{"event_type":"doc_completed","token":"t","organization_id":"org-2"}`
 	for cause, c := range map[string]struct{ secret, body, header string }{
-		"does not match":      {"", "{}", delivery.Signature},
-		"final newline":       {"", "\uFEFF" + string(delivery.Body) + "\r\n", delivery.Signature},
-		"decoded from base64": {base64.StdEncoding.EncodeToString([]byte(secret)), string(delivery.Body), delivery.Signature},
-		"not in the secrets":  {"", "{}", webhooktest.Sign(webhook.NewSecret("k9", "x"), nil)},
-		"no sha256":           {"", "{}", "keyId=k"},
-		"no event_type":       {"", "{}", webhooktest.Sign(p.Key(""), []byte("{}"))},
-		"wrong organization":  {"", other, webhooktest.Sign(p.Key(""), []byte(other))},
-		"over the limit":      {"", string(make([]byte, 1<<20+1)), delivery.Signature},
+		"does not match":               {"", "{}", delivery.Signature},
+		"final newline":                {"", "\uFEFF" + string(delivery.Body) + "\r\n", delivery.Signature},
+		`secrets.encoding to "base64"`: {base64.StdEncoding.EncodeToString([]byte(secret)), string(delivery.Body), delivery.Signature},
+		"not in the secrets":           {"", "{}", webhooktest.Sign(webhook.NewSecret("k9", "x"), nil)},
+		"no sha256":                    {"", "{}", "keyId=k"},
+		"no event_type":                {"", "{}", webhooktest.Sign(p.Key(""), []byte("{}"))},
+		"wrong organization":           {"", other, webhooktest.Sign(p.Key(""), []byte(other))},
+		"over the limit":               {"", string(make([]byte, 1<<20+1)), delivery.Signature},
 	} {
 		sh.secret, sh.stdin = c.secret, c.body
 		stdout, stderr := sh.run(t, 1, "verify", "-signature", c.header, "-")

@@ -16,6 +16,8 @@ import (
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/loopback"
+	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/dialect"
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
@@ -25,14 +27,17 @@ var triggerCommand = command{
 	details: `Sends one event and says what the provider would make of the answer. EVENT is
 viewed, signed, refused, completed, canceled or expired. It is signed with
 SONARVIEW_WEBHOOK_SECRET if that is set, and otherwise with a key from the
-account's list. Such an event passes as true, so the URL must be on loopback,
-unless you give -forged or -test-secret.`,
+account's list. Your service takes such an event for a real one, so the URL must
+be on this machine (loopback), unless you give -forged or -test-secret.
+
+This changes nothing at the provider. A service that asks the API about an event
+may therefore refuse it. To test such a service, use sonarview sandbox.`,
 	example: "sonarview trigger -id 1 completed http://127.0.0.1:8080/hooks/sign",
 	setup: func(a *app, flags *flag.FlagSet) func(context.Context, []string) error {
 		t := &trigger{account: a.accountFlags(flags)}
-		flags.StringVar(&t.id, "id", "", "take the envelope from the request with this `number`")
-		flags.StringVar(&t.token, "token", "", "the envelope's `token` (default: a new one, so that it is no duplicate)")
-		flags.StringVar(&t.externalID, "external-id", "", "the envelope's external `id` (default \"trigger-test\")")
+		flags.StringVar(&t.id, "id", "", "copy the token, external id and signers of the signature request with this `number` or token")
+		flags.StringVar(&t.token, "token", "", "the event's `token` (default: a new one, so that it is no duplicate)")
+		flags.StringVar(&t.externalID, "external-id", "", "the event's external `id` (default \"trigger-test\")")
 		flags.StringVar(&t.keyID, "key-id", "", "the key's `id` (default: a listed one, or \"test\" offline)")
 		flags.BoolVar(&t.forged, "forged", false, "sign with a random secret, for any URL, and succeed only on 401")
 		flags.BoolVar(&t.testSecret, "test-secret", false, "state that SONARVIEW_WEBHOOK_SECRET is not a real one, and allow any URL")
@@ -44,6 +49,9 @@ type trigger struct {
 	*account
 	id, token, externalID, keyID string
 	forged, testSecret           bool
+
+	inForce *sonarview.Options
+	secret  string // from the environment, decoded
 }
 
 func (t *trigger) run(ctx context.Context, args []string) error {
@@ -52,10 +60,16 @@ func (t *trigger) run(ctx context.Context, args []string) error {
 	}
 	name := events.Type("doc_" + strings.TrimLeft(strings.TrimPrefix(strings.ToLower(args[0]), "doc"), "_.-"))
 	if !slices.Contains(events.Types(), name) {
-		return usagef("%q is none of %s", args[0], events.Types())
+		return usagef("%q is not an event; choose one of %s", args[0], events.Types())
 	}
 	endpoint, err := parseEndpoint(args[1])
 	if err != nil {
+		return err
+	}
+	if t.inForce, err = t.profile(); err != nil {
+		return err
+	}
+	if t.secret, err = t.offlineKey(t.inForce); err != nil {
 		return err
 	}
 	if !loopback.Host(endpoint.Hostname()) && !t.forged {
@@ -65,19 +79,20 @@ func (t *trigger) run(ctx context.Context, args []string) error {
 	}
 
 	e := webhooktest.Event(name)
-	if err := t.fill(ctx, e.Common()); err != nil {
+	owner, err := t.fill(ctx, e.Common())
+	if err != nil {
 		return err
 	}
-	key, err := t.key(ctx, e.Common().ClaimedOrganization)
+	key, err := t.key(ctx, owner)
 	if err != nil {
 		return err
 	}
 	if t.forged { // Under a listed id, it reaches the endpoint's check of the digest.
 		key = webhook.NewSecret(key.KeyID, rand.Text())
 	}
-	e.Common().Origin = events.Origin{SignedScope: key.Scope, ClaimedOrganization: cmp.Or(e.Common().ClaimedOrganization, key.Organization)}
+	body := dialect.Delivery(t.inForce, webhooktest.Payload(e), key.Scope, cmp.Or(owner, key.Organization))
 
-	status, err := t.post(ctx, endpoint, key, webhooktest.Payload(e))
+	status, err := t.post(ctx, endpoint, key, body)
 	if err != nil {
 		return err
 	}
@@ -95,8 +110,7 @@ func parseEndpoint(raw string) (*url.URL, error) {
 
 // allowRemote lets only a secret that is not the account's sign for another host.
 func (t *trigger) allowRemote(ctx context.Context) error {
-	secret := t.offlineSecret()
-	if !t.testSecret || secret == "" {
+	if !t.testSecret || t.secret == "" {
 		return usagef("an event signed with a real secret would pass as true, so it goes only to a loopback URL; " +
 			"use -forged, or -test-secret with a test secret in SONARVIEW_WEBHOOK_SECRET")
 	}
@@ -104,41 +118,41 @@ func (t *trigger) allowRemote(ctx context.Context) error {
 		return nil
 	}
 	listed, err := t.listedKeys(ctx)
-	if slices.ContainsFunc(listed, func(k webhook.Secret) bool { return k.Reveal() == secret }) {
+	if slices.ContainsFunc(listed, func(k webhook.Secret) bool { return k.Reveal() == t.secret }) {
 		return usagef("SONARVIEW_WEBHOOK_SECRET is one of the account's real secrets, so it signs only for a loopback URL")
 	}
 	return err
 }
 
-func (t *trigger) fill(ctx context.Context, base *events.Base) error {
+// fill sets the event's envelope, and returns its owner if that is known.
+func (t *trigger) fill(ctx context.Context, base *events.Base) (owner string, err error) {
 	base.Token, base.ExternalID = "trigger-"+rand.Text(), "trigger-test"
 	if t.id != "" {
-		id, err := parseID(t.id)
+		named, err := parseRef(t.id)
 		if err != nil {
-			return err
+			return "", usageError{err}
 		}
 		client, err := t.client()
 		if err != nil {
-			return err
+			return "", err
 		}
-		request, err := client.Status(ctx, id)
+		request, err := named.status(ctx, client)
 		if err != nil {
-			return err
+			return "", err
 		}
 		// The status is left for the payload to suit to the event.
-		base.Token, base.ExternalID, base.Signers = request.Token, request.ExternalID, request.Signers
-		base.ClaimedOrganization = request.Organization
+		base.Token, base.ExternalID, base.Signers, owner = request.Token, request.ExternalID, request.Signers, request.Organization
 	}
 	base.Token, base.ExternalID = cmp.Or(t.token, base.Token), cmp.Or(t.externalID, base.ExternalID)
-	return nil
+	return cmp.Or(owner, t.inForce.Organization), nil
 }
 
 func (t *trigger) key(ctx context.Context, owner string) (webhook.Secret, error) {
 	if t.forged && !t.configured() {
 		return webhook.NewSecret(cmp.Or(t.keyID, "test"), ""), nil
 	}
-	if secret := t.offlineSecret(); secret != "" {
-		return webhook.NewSecret(cmp.Or(t.keyID, "test"), secret), nil
+	if t.secret != "" {
+		return webhook.NewSecret(cmp.Or(t.keyID, "test"), t.secret), nil
 	}
 	listed, err := t.listedKeys(ctx)
 	if err != nil {
@@ -150,7 +164,7 @@ func (t *trigger) key(ctx context.Context, owner string) (webhook.Secret, error)
 			return k, nil
 		}
 	}
-	return webhook.Secret{}, errors.New("the account lists no key that fits; see sonarview check")
+	return webhook.Secret{}, errors.New("the account lists no key that can sign this event; check -key-id and the profile's organization, or run sonarview check")
 }
 
 func (t *trigger) listedKeys(ctx context.Context) ([]webhook.Secret, error) {

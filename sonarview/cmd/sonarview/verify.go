@@ -3,8 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
-	"encoding/hex"
 	"errors"
 	"flag"
 	"fmt"
@@ -12,6 +10,9 @@ import (
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/dialect"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -19,8 +20,8 @@ var verifyCommand = command{
 	name: "verify", arguments: "-signature HEADER FILE", summary: "check a captured delivery, and say what it proves",
 	details: `Checks the raw body in FILE, or on standard input for "-", against its
 X-Sonar-Signature header. The key is SONARVIEW_WEBHOOK_SECRET if that is set, and
-otherwise comes from the account's list. Exits with 0 and the event, or with 1
-and the cause.`,
+otherwise comes from the account's list. If the signature is right, the command
+prints the event. If not, it prints the cause and exits with 1.`,
 	example: "sonarview verify -signature 'keyId=k1,sha256=5bdc...' body.json",
 	setup: func(a *app, flags *flag.FlagSet) func(context.Context, []string) error {
 		acct := a.accountFlags(flags)
@@ -39,19 +40,29 @@ type storeFunc func(context.Context, string) (webhook.Secret, error)
 
 func (f storeFunc) Secret(ctx context.Context, id string) (webhook.Secret, error) { return f(ctx, id) }
 
-func (a *account) secretStore() (webhook.SecretStore, error) {
-	if secret := a.offlineSecret(); secret != "" {
-		return storeFunc(func(_ context.Context, id string) (webhook.Secret, error) { return webhook.NewSecret(id, secret), nil }), nil
+func (a *account) secretStore(profile *sonarview.Options, offlineKey string) (webhook.SecretStore, error) {
+	if offlineKey != "" {
+		return storeFunc(func(_ context.Context, id string) (webhook.Secret, error) {
+			return webhook.NewSecret(id, offlineKey).WithScopeWords(profile.Words.Scopes), nil
+		}), nil
 	}
 	client, err := a.client()
 	if err != nil {
-		return nil, usagef("SONARVIEW_WEBHOOK_SECRET is not set, so: %w", err)
+		return nil, usagef("SONARVIEW_WEBHOOK_SECRET is not set, so the key must come from the account: %w", err)
 	}
 	return webhook.NewSecretCache(client.Secrets, &webhook.CacheOptions{Logger: slog.New(slog.DiscardHandler)}), nil
 }
 
 func (a *account) verify(ctx context.Context, header, path string) error {
-	store, err := a.secretStore()
+	profile, err := a.profile()
+	if err != nil {
+		return err
+	}
+	offlineKey, err := a.offlineKey(profile)
+	if err != nil {
+		return err
+	}
+	store, err := a.secretStore(profile, offlineKey)
 	if err != nil {
 		return err
 	}
@@ -63,24 +74,25 @@ func (a *account) verify(ctx context.Context, header, path string) error {
 		header = value
 	}
 
-	d, err := webhook.NewVerifier(store, nil).VerifyContext(ctx, body, header)
+	verifier := webhook.NewVerifier(store, &webhook.Options{OrganizationField: profile.Fields.EventOrganization})
+	d, err := verifier.VerifyContext(ctx, body, header)
 	if errors.Is(err, webhook.ErrBadSignature) {
-		return fmt.Errorf("%w%s", err, diagnose(ctx, store, body, header))
+		return fmt.Errorf("%w%s", err, diagnose(ctx, store, profile.Fields.Secrets.Encoding, body, header))
 	}
 	if err != nil {
 		return err
 	}
 	e, err := d.Event()
 	if err != nil {
-		return fmt.Errorf("the signature holds, but the event would be refused: %w", err)
+		return fmt.Errorf("the signature is right, but the event would be refused: %w", err)
 	}
 
-	a.say("The signature holds, under key %q.", d.KeyID)
+	a.say("The signature is right. It was made with key %q.", d.KeyID)
 	a.sayEnvelope(string(e.Common().Type), e.Common().Envelope)
 	if refusal, ok := e.(*events.DocRefused); ok {
 		a.say("Refused by %s: %s", refusal.Who().Identity(), refusal.Reason)
 	}
-	a.say("Origin: %s.", a.describeOrigin(e.Common().Origin))
+	a.sayOrigin(e.Common().Origin, profile, offlineKey != "")
 	return nil
 }
 
@@ -93,7 +105,7 @@ func (a *app) readBody(path string) ([]byte, error) {
 
 // diagnose names the slip, if a common one explains a mismatch. The delivery is
 // refused all the same: the exact bytes decide.
-func diagnose(ctx context.Context, store webhook.SecretStore, body []byte, header string) string {
+func diagnose(ctx context.Context, store webhook.SecretStore, encoding string, body []byte, header string) string {
 	holds := func(store webhook.SecretStore, body []byte) bool {
 		_, err := webhook.NewVerifier(store, nil).VerifyContext(ctx, body, header)
 		return err == nil
@@ -103,26 +115,46 @@ func diagnose(ctx context.Context, store webhook.SecretStore, body []byte, heade
 		return "; it matches without the final newline, CRLF line ends or byte order mark that saving the file added"
 	}
 
-	for encoding, decode := range map[string]func(string) ([]byte, error){"base64": base64.StdEncoding.DecodeString, "hex": hex.DecodeString} {
+	for _, other := range []string{"text", "base64", "hex"} {
 		if holds(storeFunc(func(ctx context.Context, id string) (webhook.Secret, error) {
 			secret, err := store.Secret(ctx, id)
-			value, decodeErr := decode(secret.Reveal())
-			return webhook.NewSecret(id, string(value)), errors.Join(err, decodeErr)
+			key, _ := dialect.DecodeSecret(other, dialect.EncodeSecret(encoding, secret.Reveal())) // A failure gives a wrong key.
+			return webhook.NewSecret(id, key), err
 		}), body) {
-			return "; it matches if the secret is first decoded from " + encoding + ", so decode it in the cache's fetch function (docs/contract.md)"
+			return fmt.Sprintf("; it matches if the secret is read as %s, so set secrets.encoding to %q in the profile", other, other)
 		}
 	}
 	return ""
 }
 
-func (a *app) describeOrigin(o events.Origin) string {
+func (a *app) sayOrigin(o events.Origin, profile *sonarview.Options, offline bool) {
 	if id, ok := o.ProvenOrganization(); ok {
-		return fmt.Sprintf("proven to be signed by organization %q", id)
+		a.say("The event is proven to be signed by organization %q.", id)
+	} else {
+		a.say("The origin is unproven, so confirm the event with the status query. %s", whyUnproven(o, offline))
 	}
-	key := fmt.Sprintf("the key is listed with scope %q and organization %q", o.KeyScope, o.KeyOrganization)
-	if a.offlineSecret() != "" {
-		key = "offline, nothing says who holds the key"
+	if field := profile.Fields.EventOrganization; o.ClaimedOrganization != "" {
+		a.say("The body names organization %q as the owner.", o.ClaimedOrganization)
+	} else if field != jsonpath.None {
+		a.say("The body names no owner in %q. If the field has another name, set event.organization in the profile.", field)
 	}
-	return fmt.Sprintf("unproven, so confirm it with the status query; the body has signed_scope %q and organization_id %q, and %s",
-		o.SignedScope, o.ClaimedOrganization, key)
+}
+
+func whyUnproven(o events.Origin, offline bool) string {
+	unmapped := func(s events.Scope) bool { return s != "" && s != events.ScopeAccount && s != events.ScopeOrganization }
+	switch {
+	case unmapped(o.SignedScope):
+		return fmt.Sprintf("The body's signed_scope is %.40q; map that word in the profile's words.scopes.", o.SignedScope)
+	case offline:
+		return "SONARVIEW_WEBHOOK_SECRET does not say who holds the key; only the account's list does."
+	case unmapped(o.KeyScope):
+		return fmt.Sprintf("The key is listed with scope %.40q; map that word in the profile's words.scopes.", o.KeyScope)
+	case o.KeyScope == "":
+		return "The key is listed with no scope; check secrets.scope in the profile."
+	case o.KeyScope == events.ScopeAccount:
+		return "Every organization of the account holds this key."
+	case o.KeyOrganization == "":
+		return "The key is listed with no owner; check secrets.organization and organization in the profile."
+	}
+	return "The body's signed_scope does not say that the key is the organization's own."
 }
