@@ -37,7 +37,7 @@ type command struct {
 	setup func(*app, *flag.FlagSet) func(ctx context.Context, args []string) error
 }
 
-var commands = []command{checkCommand, statusCommand, resendCommand, verifyCommand, triggerCommand, sandboxCommand}
+var commands = []command{checkCommand, statusCommand, resendCommand, downloadCommand, verifyCommand, triggerCommand, sandboxCommand}
 
 // app is a command's view of the world.
 type app struct {
