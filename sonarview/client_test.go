@@ -49,9 +49,11 @@ func TestNewClientNamesTheFault(t *testing.T) {
 		{"https://api.example.invalid", " \n", "API key is empty"},
 		{"https://api.example.invalid", "PRIVATE\nX: y", "line break"},
 	} {
-		_, err := sonarview.NewClient(c.url, c.key, nil)
-		testkit.Contains(t, err, c.cause)
-		testkit.Omits(t, err, "PRIVATE")
+		t.Run(c.cause, func(t *testing.T) {
+			_, err := sonarview.NewClient(c.url, c.key, nil)
+			testkit.Contains(t, err, c.cause)
+			testkit.Omits(t, err, "PRIVATE")
+		})
 	}
 	_, err := sonarview.NewClient("https://api.example.invalid", "k", &sonarview.Options{Routes: sonarview.Routes{Status: "/status"}})
 	testkit.Contains(t, err, "{id}")
@@ -88,26 +90,47 @@ func TestWireFormat(t *testing.T) {
 		"POST /api/v1/webhook/resend Bearer "+apiKey+` {"requestId":42}`+"\n")
 }
 
+func TestSettingsCopiedFromAnExampleWork(t *testing.T) {
+	url := testkit.Serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		testkit.Equal(t, r.URL.Path, "/api/v1/webhook/resend")
+		testkit.Equal(t, r.Header.Get("Authorization"), "Bearer "+apiKey)
+	})
+	c, err := sonarview.NewClient(url+"/api/v1/", "Bearer "+apiKey, nil)
+	testkit.Must(t, err)
+	testkit.Must(t, c.Resend(t.Context(), 1))
+}
+
+func TestDoNamesAFieldOfTheWrongType(t *testing.T) {
+	var reply struct {
+		Data struct {
+			Name string `json:"name"`
+		} `json:"data"`
+	}
+	err := answering(t, `{"data":{"name":987654321}}`).Do(t.Context(), "GET", "/x", nil, &reply)
+	testkit.Equal(t, testkit.ErrorAs[*sonarview.ContractError](t, err).Field, "data.name")
+	testkit.Omits(t, err, "987654321")
+}
+
 func TestRepliesThatDoNotFit(t *testing.T) {
 	const secrets, status = "GET /v1/webhook/secret", "GET /v1/requests/42"
-	for _, c := range []struct{ route, reply, field, seen string }{
-		{secrets, `<html>PRIVATE`, "", ""},
-		{secrets, ``, "", ""},
-		{secrets, `null`, "secrets", ""},
-		{secrets, `{"keys":["PRIVATE"],"page":1}`, "secrets", "keys page"},
-		{secrets, `{"secrets":"PRIVATE"}`, "secrets", "secrets"},
-		{secrets, `[{"keyId":"a"}]`, "secrets", ""},
-		{secrets, `{"secrets":[{"id":"a","secret":"PRIVATE"}]}`, "secrets.keyId", "id secret"},
-		{secrets, `{"secrets":[{"keyId":"a","value":"PRIVATE"}]}`, "secrets.secret", "keyId value"},
-		{secrets, `{"secrets":[{"keyId":"a","secret":987654321}]}`, "secrets.secret", "keyId secret"},
-		{status, `{"data":{"token":"PRIVATE"}}`, "token", "data"},
-		{status, `{"token":"t","state":"completed"}`, "status", "state token"},
-		{status, `{"token":"t","status":3}`, "status", "status token"},
-		{status, `{"token":"t","status":"sent"}`, "signers", "status token"},
-		{status, `{"token":"t","status":"sent","signers":[{"name":"PRIVATE"}]}`, "signers.status", "name"},
-		{status, `{"token":"t","status":"sent","signers":[{"who":"PRIVATE","status":"declined"}]}`, "signers.email", "status who"},
-		{status, `{"id":43,"token":"t","status":"sent","signers":[]}`, "id", "id signers status token"},
-		{status, `{"token":"t","status":"sent","signers":[],"organizationId":{}}`, "organizationId", "organizationId signers status token"},
+	for _, c := range []struct{ route, reply, key, field, seen string }{
+		{secrets, `<html>PRIVATE`, "routes.secrets", "", ""},
+		{secrets, ``, "routes.secrets", "", ""},
+		{secrets, `null`, "secrets.list", "secrets", ""},
+		{secrets, `{"keys":["PRIVATE"],"page":1}`, "secrets.list", "secrets", "keys page"},
+		{secrets, `{"secrets":"PRIVATE"}`, "secrets.list", "secrets", "secrets"},
+		{secrets, `[{"keyId":"a"}]`, "secrets.list", "secrets", ""},
+		{secrets, `{"secrets":[{"id":"a","secret":"PRIVATE"}]}`, "secrets.key_id", "secrets.keyId", "id secret"},
+		{secrets, `{"secrets":[{"keyId":"a","value":"PRIVATE"}]}`, "secrets.secret", "secrets.secret", "keyId value"},
+		{secrets, `{"secrets":[{"keyId":"a","secret":987654321}]}`, "secrets.secret", "secrets.secret", "keyId secret"},
+		{status, `{"data":{"token":"PRIVATE"}}`, "status.token", "token", "data"},
+		{status, `{"token":"t","state":"completed"}`, "status.status", "status", "state token"},
+		{status, `{"token":"t","status":3}`, "words.statuses", "status", "status token"},
+		{status, `{"token":"t","status":"sent"}`, "status.signers", "signers", "status token"},
+		{status, `{"token":"t","status":"sent","signers":[{"name":"PRIVATE"}]}`, "status.signer_status", "signers.status", "name"},
+		{status, `{"token":"t","status":"sent","signers":[{"who":"PRIVATE","status":"declined"}]}`, "status.signer_email", "signers.email", "status who"},
+		{status, `{"id":43,"token":"t","status":"sent","signers":[]}`, "status.id", "id", "id signers status token"},
+		{status, `{"token":"t","status":"sent","signers":[],"organizationId":{}}`, "status.organization", "organizationId", "organizationId signers status token"},
 	} {
 		t.Run(c.reply, func(t *testing.T) {
 			var err error
@@ -117,8 +140,11 @@ func TestRepliesThatDoNotFit(t *testing.T) {
 				_, err = answering(t, c.reply).Status(t.Context(), 42)
 			}
 			e := testkit.ErrorAs[*sonarview.ContractError](t, err)
-			testkit.Equal(t, []string{e.Route, e.Field, strings.Join(e.Seen, " ")}, []string{c.route, c.field, c.seen})
-			testkit.Contains(t, err, c.route, c.field)
+			testkit.Equal(t, e.Route, c.route)
+			testkit.Equal(t, e.Key, c.key)
+			testkit.Equal(t, e.Field, c.field)
+			testkit.Equal(t, strings.Join(e.Seen, " "), c.seen)
+			testkit.Contains(t, err, c.route, c.key, c.field)
 			testkit.Omits(t, err, "PRIVATE", "987654321")
 		})
 	}
@@ -143,7 +169,7 @@ func TestEndlessRepliesEnd(t *testing.T) {
 			t.Errorf("allocated %d bytes", used)
 		}
 		testkit.ErrorIs(t, err, sonarview.ErrTooLarge)
-		testkit.Must(t, c.Resend(t.Context(), 1)) // Any 2xx is success.
+		testkit.Must(t, c.Resend(t.Context(), 1)) // A 2xx that does not say no is a success.
 	}
 }
 
@@ -151,7 +177,9 @@ func TestDoStaysUnderTheBaseURL(t *testing.T) {
 	var hits atomic.Int32
 	c := newClient(t, testkit.Serve(t, func(http.ResponseWriter, *http.Request) { hits.Add(1) })+"/api", sonarview.Options{})
 	for _, path := range []string{"", "x", "@127.0.0.1/", "http://127.0.0.1/", "//127.0.0.1/", "/../x", "/a/%2e%2E/%2e%2e/x", `/..\x`, "/..;/x", "/a#b", "/%zz"} {
-		testkit.Contains(t, c.Do(t.Context(), "GET", path, nil, nil), "under the base URL")
+		t.Run(path, func(t *testing.T) {
+			testkit.Contains(t, c.Do(t.Context(), "GET", path, nil, nil), "under the base URL")
+		})
 	}
 	testkit.Equal(t, hits.Load(), 0)
 	testkit.Must(t, c.Do(t.Context(), "get", "/a..b?next=../x", nil, nil))

@@ -21,8 +21,9 @@ import (
 // retried while nothing is written. A transfer that is cut or stalls later is an
 // error, and leaves part of the file in w. To save a file, use
 // [Client.DownloadFile], which starts over instead. A PDF counts as cut if it has
-// no %%EOF, or if an object follows the last one. A cut that falls exactly after
-// an earlier %%EOF cannot be seen, unless the server stated the true length.
+// no %%EOF, or if an object follows the last one. A cut that falls between an
+// earlier %%EOF and the next object cannot be seen, unless the server stated the
+// true length.
 //
 // A link is fetched with no credentials, over https, and only from public
 // addresses; see [ErrForbiddenLink]. Loopback is allowed if the base URL is on

@@ -45,37 +45,41 @@ func TestDownloadReplacesADeadLinkOnce(t *testing.T) {
 	status := func(code int) string {
 		return testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) { w.WriteHeader(code); text(pdf)(w, r) }) + query
 	}
-	dead := []string{
-		status(403), status(404), status(500), status(206), status(302),
-		testkit.Serve(t, text("<html>expired %PDF-</html>")) + query,
-		testkit.Serve(t, text("")) + query,
-		testkit.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
+	dead := map[string]string{
+		"403": status(403), "404": status(404), "500": status(500), "206": status(206), "302 with no Location": status(302),
+		"a page": testkit.Serve(t, text("<html>expired %PDF-</html>")) + query,
+		"empty":  testkit.Serve(t, text("")) + query,
+		"a bad Location": testkit.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/%zz"+query)
 			w.WriteHeader(302)
 		}),
-		testkit.Serve(t, http.RedirectHandler(query, http.StatusFound).ServeHTTP),
-		"ftp://127.0.0.1" + query, "\x00" + query,
+		"a loop":    testkit.Serve(t, http.RedirectHandler(query, http.StatusFound).ServeHTTP),
+		"ftp":       "ftp://127.0.0.1" + query,
+		"not a URL": "\x00" + query,
 	}
-	for _, link := range dead {
-		for _, route := range []http.HandlerFunc{text(`{"url":"` + good + `"}`), http.RedirectHandler(good, http.StatusFound).ServeHTTP, text(pdf)} {
-			var file bytes.Buffer
-			testkit.Must(t, newClient(t, testkit.Serve(t, route), sonarview.Options{}).Download(t.Context(), &file, link, 7))
-			testkit.Equal(t, file.String(), pdf)
-		}
+	for name, link := range dead {
+		t.Run(name, func(t *testing.T) {
+			for _, route := range []http.HandlerFunc{text(`{"url":"` + good + `"}`), http.RedirectHandler(good, http.StatusFound).ServeHTTP, text(pdf)} {
+				var file bytes.Buffer
+				testkit.Must(t, newClient(t, testkit.Serve(t, route), sonarview.Options{}).Download(t.Context(), &file, link, 7))
+				testkit.Equal(t, file.String(), pdf)
+			}
 
-		var asked atomic.Int32
-		var log testkit.Buffer
-		c := newClient(t, testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
-			asked.Add(1)
-			text(`{"url":"`+dead[0]+`"}`)(w, r)
-		}), sonarview.Options{Logger: log.Logger()})
-		for id := range sonarview.RequestID(2) {
-			var file bytes.Buffer
-			err := c.Download(t.Context(), &file, link, id)
-			testkit.Contains(t, err, "PDF link")
-			testkit.Omits(t, testkit.Renderings(err)+log.String(), "PRIVATE")
-			testkit.Equal(t, []int{file.Len(), int(asked.Load())}, []int{0, int(id)})
-		}
+			var asked atomic.Int32
+			var log testkit.Buffer
+			c := newClient(t, testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+				asked.Add(1)
+				text(`{"url":"`+dead["403"]+`"}`)(w, r)
+			}), sonarview.Options{Logger: log.Logger()})
+			for id := range sonarview.RequestID(2) {
+				var file bytes.Buffer
+				err := c.Download(t.Context(), &file, link, id)
+				testkit.Contains(t, err, "PDF link")
+				testkit.Omits(t, testkit.Renderings(err)+log.String(), "PRIVATE")
+				testkit.Equal(t, file.Len(), 0)
+				testkit.Equal(t, asked.Load(), int32(id))
+			}
+		})
 	}
 }
 
@@ -150,7 +154,7 @@ func TestDownloadRefusesLoopbackUnlessTheAPIIsThere(t *testing.T) {
 func TestDownloadUsesConstantMemory(t *testing.T) {
 	c := answering(t, "")
 	link := testkit.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.Copy(w, io.MultiReader(strings.NewReader(pdf), io.LimitReader(testkit.Endless('x'), 30<<20), strings.NewReader(pdf)))
+		_, _ = io.Copy(w, io.MultiReader(strings.NewReader(pdf+"2 0 obj"), io.LimitReader(testkit.Endless('x'), 30<<20), strings.NewReader(pdf)))
 	})
 	if used := testkit.Allocated(func() { testkit.Must(t, c.Download(t.Context(), io.Discard, link, 0)) }); used > 3<<20 {
 		t.Errorf("allocated %d bytes for 30 MiB", used)

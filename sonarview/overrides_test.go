@@ -18,9 +18,9 @@ import (
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
 
-// Each test here meets a provider that breaks an assumption of docs/contract.md:
-// the default must fail closed, and the override must work. Those that need the
-// daily check are in package reconcile.
+// Each test here meets a provider that breaks an assumption, and adapts to it in Go
+// code, as users do where a profile is not enough. The default must fail closed,
+// and the override must work.
 
 func deliver(h http.Handler, secret webhook.Secret, body string) int {
 	w := httptest.NewRecorder()
@@ -48,6 +48,7 @@ func TestOverrideAuthentication(t *testing.T) {
 	}})
 	testkit.Must(t, err)
 	testkit.Must(t, c.Resend(t.Context(), 1))
+	testkit.Equal(t, c.Options().Authorize == nil, true)
 	vault = errors.New("sealed")
 	testkit.ErrorIs(t, c.Resend(t.Context(), 1), vault)
 }
@@ -91,7 +92,7 @@ func TestOverrideSecretsShapeAndEncoding(t *testing.T) {
 	}).Middleware(own), key, "{}"), 200)
 }
 
-// customSecrets is the recipe in docs/contract.md.
+// customSecrets is a fetch function of the user's own.
 func customSecrets(client *sonarview.Client) func(context.Context) ([]webhook.Secret, error) {
 	fetch := func(ctx context.Context) ([]webhook.Secret, error) {
 		var reply struct {

@@ -41,10 +41,14 @@ const (
 	maxTrailing = 64 << 10
 )
 
-// nextRevision matches what follows an end marker when the file goes on: an object
-// anywhere, or, right after any comments, a cross-reference table or the first
-// bytes of either.
-var nextRevision = regexp.MustCompile(`\d\s+\d+\s+obj|^(%.*[\r\n]\s*)*(xref|(x|xr|xre|\d+(\s+(\d+(\s+(o|ob)?)?)?)?)$)`)
+var (
+	// nextObject is the start of an object, or the end of one whose stream held the
+	// marker, as a font or an attached file may.
+	nextObject = regexp.MustCompile(`\d\s+\d+\s+obj|endstream`)
+	// nextRevision is, after any comments, a cross-reference table, or the first
+	// bytes of that or of an object with nothing after them.
+	nextRevision = regexp.MustCompile(`^(%.*[\r\n]\s*)*(xref|(x|xr|xre|\d+(\s+(\d+(\s+(o|ob)?)?)?)?)$)`)
+)
 
 // pdfEnding watches a PDF go by, in constant memory, to tell if it was cut. Each
 // signature appends a revision that ends in a marker of its own, so a file that
@@ -72,4 +76,6 @@ func (e *pdfEnding) see(b []byte) {
 	e.trailing = append(e.trailing, b[:min(len(b), maxTrailing-len(e.trailing))]...)
 }
 
-func (e *pdfEnding) whole() bool { return e.marked && !nextRevision.Match(e.trailing) }
+func (e *pdfEnding) whole() bool {
+	return e.marked && !nextObject.Match(e.trailing) && !nextRevision.Match(e.trailing)
+}

@@ -2,6 +2,7 @@ package sonarview_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/sonarview-go/sonarsign/internal/pacing"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/sonarview"
 )
@@ -28,22 +30,24 @@ func TestWhatIsRetried(t *testing.T) {
 		{"resend", 408, 4}, {"resend", 429, 4}, {"resend", 500, 4}, {"resend", 503, 4}, {"resend", 400, 1}, {"resend", 401, 1},
 		{"GET", 502, 4}, {"PUT", 502, 4}, {"DELETE", 502, 4}, {"POST", 502, 1}, {"PATCH", 502, 1},
 	} {
-		var hits atomic.Int32
-		client := newClient(t, testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
-			hits.Add(1)
-			body, _ := io.ReadAll(r.Body)
-			testkit.Contains(t, string(body), "42")
-			w.WriteHeader(c.status)
-			text(`{"error":"try later"}`)(w, r)
-		}), sonarview.Options{})
-		var err error
-		if c.method == "resend" {
-			err = client.Resend(t.Context(), 42)
-		} else {
-			err = client.Do(t.Context(), c.method, "/x", 42, nil)
-		}
-		testkit.Equal(t, testkit.ErrorAs[*sonarview.APIError](t, err), &sonarview.APIError{StatusCode: c.status, Message: "try later"})
-		testkit.Equal(t, int(hits.Load()), c.want)
+		t.Run(fmt.Sprint(c.method, " ", c.status), func(t *testing.T) {
+			var hits atomic.Int32
+			client := newClient(t, testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+				hits.Add(1)
+				body, _ := io.ReadAll(r.Body)
+				testkit.Contains(t, string(body), "42")
+				w.WriteHeader(c.status)
+				text(`{"error":"try later"}`)(w, r)
+			}), sonarview.Options{})
+			var err error
+			if c.method == "resend" {
+				err = client.Resend(t.Context(), 42)
+			} else {
+				err = client.Do(t.Context(), c.method, "/x", 42, nil)
+			}
+			testkit.Equal(t, testkit.ErrorAs[*sonarview.APIError](t, err), &sonarview.APIError{StatusCode: c.status, Message: "try later"})
+			testkit.Equal(t, int(hits.Load()), c.want)
+		})
 	}
 	testkit.Equal(t, stderr.String(), "")
 }
@@ -122,7 +126,7 @@ func TestRetryAfter(t *testing.T) {
 		} {
 			took, err := busy(header).resend(t.Context(), t)
 			testkit.Equal(t, took, 0)
-			testkit.Equal(t, testkit.ErrorAs[*sonarview.APIError](t, err).RetryAfter, want)
+			testkit.Equal(t, testkit.ErrorAs[*sonarview.APIError](t, err).RetryDelay(), want)
 		}
 
 		server := busy("3")
@@ -133,6 +137,26 @@ func TestRetryAfter(t *testing.T) {
 		testkit.Equal(t, len(server.times), 2)
 		testkit.Equal(t, server.times[1].Sub(server.times[0]) >= 3*time.Second, true)
 	})
+}
+
+func TestACallerThatPacesItselfGetsASlowDownAtOnce(t *testing.T) {
+	for _, c := range []struct {
+		status     int
+		retryAfter string
+		attempts   int
+	}{{429, "", 1}, {429, "2", 1}, {503, "2", 1}, {503, "", 4}, {500, "2", 4}} {
+		t.Run(fmt.Sprint(c.status, " ", c.retryAfter), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				server := &inMemory{handler: func(w http.ResponseWriter, _ *http.Request) {
+					w.Header().Set("Retry-After", c.retryAfter)
+					w.WriteHeader(c.status)
+				}}
+				_, err := server.resend(pacing.ByCaller(t.Context()), t)
+				testkit.Equal(t, testkit.ErrorAs[*sonarview.APIError](t, err).StatusCode, c.status)
+				testkit.Equal(t, len(server.times), c.attempts)
+			})
+		})
+	}
 }
 
 func TestCallsEndWithTheirContext(t *testing.T) {
