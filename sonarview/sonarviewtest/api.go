@@ -1,82 +1,67 @@
 package sonarviewtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/jsonpath"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/dialect"
 )
 
-// object is a JSON reply. Its names are spelled here apart from the client's
-// structs, so that a slip in either shows in a test.
+// object is a JSON object whose names come from the profile.
 type object map[string]any
 
-func (s *Server) routes() http.Handler {
-	api := http.NewServeMux()
-	api.HandleFunc("GET /v1/webhook/secret", s.serveSecrets)
-	api.HandleFunc("POST /v1/webhook/resend", s.serveResend)
-	api.HandleFunc("GET /v1/requests/{id}", s.withRequest(serveStatus))
-	api.HandleFunc("GET /v1/requests/{id}/signed-file", s.withRequest(s.serveLink))
-
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /files/{id}", s.withRequest(s.serveFile))
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer "+s.APIKey {
-			fail(w, http.StatusUnauthorized, "wrong API key")
-			return
-		}
-		api.ServeHTTP(w, r)
-	})
-
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.mu.Lock()
-		down := s.outage
-		s.mu.Unlock()
-		if down {
-			fail(w, http.StatusServiceUnavailable, "outage")
-			return
-		}
-		mux.ServeHTTP(w, r)
-	})
+func (o object) with(path string, value any) object {
+	jsonpath.Set(o, path, value)
+	return o
 }
 
-func (s *Server) withRequest(serve func(http.ResponseWriter, *http.Request, sonarview.Request)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		id, _ := strconv.ParseInt(r.PathValue("id"), 10, 64) // What is no number finds no request.
-		request, err := s.request(sonarview.RequestID(id))
-		if err != nil {
-			fail(w, http.StatusNotFound, "no such request")
-			return
-		}
-		serve(w, r, request)
-	}
-}
-
-func (s *Server) serveSecrets(w http.ResponseWriter, _ *http.Request) {
+func (s *Server) serveSecrets(w http.ResponseWriter, _ *http.Request, _ string) {
 	s.mu.Lock()
 	listed := slices.Clone(s.listed)
 	s.mu.Unlock()
 
+	fields, own := s.profile.Fields.Secrets, cmp.Or(s.profile.Organization, s.opts.Organization)
 	items := []object{}
 	for _, k := range listed {
-		items = append(items, object{"keyId": k.KeyID, "secret": k.Reveal(), "scope": k.Scope, "organizationId": nullable(k.Organization)})
+		if fields.Organization == jsonpath.None && k.Scope == events.ScopeOrganization && k.Organization != own {
+			continue // That setting states that the list holds no sibling's key.
+		}
+		items = append(items, object{}.
+			with(fields.KeyID, k.KeyID).
+			with(fields.Secret, dialect.EncodeSecret(fields.Encoding, k.Reveal())).
+			with(fields.Scope, dialect.Word(s.profile.Words.Scopes, k.Scope)).
+			with(fields.Organization, nullable(k.Organization)))
 	}
-	reply(w, http.StatusOK, object{"secrets": items})
+	if fields.List == jsonpath.Whole {
+		reply(w, http.StatusOK, items)
+		return
+	}
+	reply(w, http.StatusOK, object{}.with(fields.List, items))
 }
 
-func serveStatus(w http.ResponseWriter, _ *http.Request, r sonarview.Request) {
+func (s *Server) serveStatus(w http.ResponseWriter, _ *http.Request, r sonarview.Request) {
+	fields, words := &s.profile.Fields.Status, &s.profile.Words
 	var signers []object
-	for _, s := range r.Signers {
-		signers = append(signers, object{"name": s.Name, "email": s.Email, "status": s.Status})
+	for _, signer := range r.Signers {
+		signers = append(signers, object{}.
+			with(fields.SignerName, signer.Name).
+			with(fields.SignerEmail, signer.Email).
+			with(fields.SignerStatus, dialect.Word(words.SignerStatuses, signer.Status)))
 	}
-	reply(w, http.StatusOK, object{
-		"id": r.ID, "token": r.Token, "externalId": nullable(r.ExternalID),
-		"status": r.Status, "organizationId": r.Organization, "signers": signers,
-	})
+	reply(w, http.StatusOK, object{}.
+		with(fields.ID, r.ID).
+		with(fields.Token, r.Token).
+		with(fields.ExternalID, nullable(r.ExternalID)).
+		with(fields.Status, dialect.Word(words.Statuses, r.Status)).
+		with(fields.Organization, r.Organization).
+		with(fields.Signers, signers))
 }
 
 func (s *Server) serveLink(w http.ResponseWriter, _ *http.Request, r sonarview.Request) {
@@ -84,27 +69,30 @@ func (s *Server) serveLink(w http.ResponseWriter, _ *http.Request, r sonarview.R
 		fail(w, http.StatusConflict, "the request is not completed")
 		return
 	}
+	if s.profile.Fields.SignedFileURL == jsonpath.None {
+		s.writePDF(w, r.ID)
+		return
+	}
 	s.mu.Lock()
 	link := s.link(r.ID)
 	s.mu.Unlock()
-	reply(w, http.StatusOK, object{"url": link})
+	reply(w, http.StatusOK, object{}.with(s.profile.Fields.SignedFileURL, link))
 }
 
 // serveResend delivers before it answers, so that a test need not wait.
-func (s *Server) serveResend(w http.ResponseWriter, r *http.Request) {
-	var body struct {
-		ID sonarview.RequestID `json:"requestId"`
-	}
-	if json.NewDecoder(io.LimitReader(r.Body, 1<<10)).Decode(&body) != nil || body.ID == 0 {
-		fail(w, http.StatusBadRequest, "requestId is required")
+func (s *Server) serveResend(w http.ResponseWriter, r *http.Request, _ string) {
+	field := s.profile.Fields.ResendNumber
+	id := readNumber(io.LimitReader(r.Body, 1<<10), field)
+	if id == 0 {
+		fail(w, http.StatusBadRequest, field+" is required")
 		return
 	}
 
 	var completion []message
 	s.mu.Lock()
-	e, err := s.find(body.ID)
+	e, err := s.find(id)
 	if err == nil {
-		completion = e.completion
+		completion = e.Completion
 	}
 	s.mu.Unlock()
 
@@ -119,6 +107,21 @@ func (s *Server) serveResend(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// readNumber returns the number at path, or 0. Unlike the client, it wants each
+// name spelled exactly, as a real back end would.
+func readNumber(body io.Reader, path string) (id sonarview.RequestID) {
+	value, _ := io.ReadAll(body) // A body that is cut is not JSON.
+	for name := range strings.SplitSeq(path, ".") {
+		var members map[string]json.RawMessage
+		if json.Unmarshal(value, &members) != nil {
+			return 0
+		}
+		value = members[name]
+	}
+	_ = json.Unmarshal(value, &id) // What is no number leaves 0.
+	return id
+}
+
 func nullable(s string) *string {
 	if s == "" {
 		return nil
@@ -130,7 +133,7 @@ func fail(w http.ResponseWriter, status int, message string) {
 	reply(w, status, object{"message": message})
 }
 
-func reply(w http.ResponseWriter, status int, body object) {
+func reply[T object | []object](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // The caller has hung up.

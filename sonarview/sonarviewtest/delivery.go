@@ -2,6 +2,7 @@ package sonarviewtest
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/dialect"
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
@@ -34,20 +36,25 @@ type Attempt struct {
 	Err        error
 }
 
+// message is an event to deliver. Its fields are part of the saved state.
 type message struct {
-	id     sonarview.RequestID
-	kind   events.Type
-	origin events.Origin
-	body   []byte
+	ID    sonarview.RequestID `json:"id"`
+	Type  events.Type         `json:"type"`
+	Scope events.Scope        `json:"scope"`
+	Owner string              `json:"owner"`
+	// Payload lacks the scope and the owner, whose spelling is the profile's.
+	Payload json.RawMessage `json:"payload"`
 
-	giveUp, due, wait time.Duration
+	GiveUp time.Duration `json:"give_up"`
+	Due    time.Duration `json:"due"`
+	Wait   time.Duration `json:"wait"`
 }
 
 // retryQueue is ordered by due time, then by arrival.
 type retryQueue []message
 
 func (q *retryQueue) add(m message) {
-	*q = slices.Insert(*q, sort.Search(len(*q), func(i int) bool { return (*q)[i].due > m.due }), m)
+	*q = slices.Insert(*q, sort.Search(len(*q), func(i int) bool { return (*q)[i].Due > m.Due }), m)
 }
 
 // SetEndpoint sets the URL that events go to. While it is empty, attempts fail
@@ -65,10 +72,10 @@ func (s *Server) Advance(d time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	until := s.now + d
-	for len(s.retries) > 0 && s.retries[0].due <= until {
+	for len(s.retries) > 0 && s.retries[0].Due <= until {
 		m := s.retries[0]
 		s.retries = s.retries[1:]
-		s.now = max(s.now, m.due)
+		s.now = max(s.now, m.Due)
 		s.attempt(m)
 	}
 	s.now = max(s.now, until)
@@ -93,7 +100,7 @@ func (s *Server) send(messages []message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range messages {
-		m.giveUp = s.now + retryWindow
+		m.GiveUp = s.now + retryWindow
 		s.attempt(m)
 	}
 }
@@ -103,8 +110,8 @@ func (s *Server) attempt(m message) {
 	if s.gone {
 		return
 	}
-	key := s.key(m.origin.SignedScope, m.origin.ClaimedOrganization)
-	a := Attempt{RequestID: m.id, Type: m.kind, At: s.now, Body: bytes.Clone(m.body), Signature: webhooktest.Sign(key, m.body)}
+	body := dialect.Delivery(s.profile, m.Payload, m.Scope, m.Owner)
+	a := Attempt{RequestID: m.ID, Type: m.Type, At: s.now, Body: body, Signature: webhooktest.Sign(s.key(m.Scope, m.Owner), body)}
 	s.postUnlocked(s.endpoint, &a)
 
 	if s.opts.OnAttempt == nil {
@@ -115,8 +122,8 @@ func (s *Server) attempt(m message) {
 	case a.StatusCode == http.StatusGone:
 		s.gone, s.retries = true, nil
 	default:
-		m.wait = min(max(2*m.wait, firstRetry), longestRetry)
-		if m.due = s.now + m.wait; m.due <= m.giveUp {
+		m.Wait = min(max(2*m.Wait, firstRetry), longestRetry)
+		if m.Due = s.now + m.Wait; m.Due <= m.GiveUp {
 			s.retries.add(m)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
 
-// Document describes a request to create. Every field is optional.
+// Document describes a signature request to create. Every field is optional.
 type Document struct {
 	ExternalID string
 	// Organization defaults to Options.Organization.
@@ -22,11 +22,11 @@ type Document struct {
 
 type envelope struct {
 	sonarview.Request
-	completion []message // what a resend sends
+	Completion []message `json:"completion"` // what a resend sends
 }
 
-// Create makes a request in status "sent", which causes no event. Requests are
-// numbered from 1.
+// Create makes a signature request in status "sent", which causes no event.
+// Signature requests are numbered from 1.
 func (s *Server) Create(d Document) sonarview.Request {
 	e := &envelope{Request: sonarview.Request{
 		Organization: cmp.Or(d.Organization, s.opts.Organization),
@@ -43,13 +43,25 @@ func (s *Server) Create(d Document) sonarview.Request {
 	defer s.mu.Unlock()
 	s.envelopes = append(s.envelopes, e)
 	e.ID = sonarview.RequestID(len(s.envelopes))
+	s.numbers[e.Token] = e.ID
 	return e.snapshot()
+}
+
+// Requests returns the present state of every signature request, in order of number.
+func (s *Server) Requests() []sonarview.Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	requests := make([]sonarview.Request, len(s.envelopes))
+	for i, e := range s.envelopes {
+		requests[i] = e.snapshot()
+	}
+	return requests
 }
 
 // View opens the document as the signer with that index, and sends doc_viewed.
 //
-// Like the other steps of an envelope's life, it returns an error only for a
-// step that cannot happen. A failed delivery is retried; see [Server.Attempts].
+// Like the other steps, it returns an error only if the step cannot happen.
+// A failed delivery is retried; see [Server.Attempts].
 func (s *Server) View(id sonarview.RequestID, signer int) error {
 	return s.act(id, signer, func(e *envelope, who *events.Signer) []message {
 		who.Status, e.Status = events.SignerViewed, events.StatusInProgress
@@ -67,11 +79,11 @@ func (s *Server) Sign(id sonarview.RequestID, signer int) error {
 		}
 		e.Status = events.StatusCompleted
 		link := s.link(e.ID)
-		e.completion = []message{
+		e.Completion = []message{
 			s.message(e, events.TypeDocSigned, &events.DocSigned{Signer: who.Person(), SignedFile: link}),
 			s.message(e, events.TypeDocCompleted, &events.DocCompleted{SignedFile: link}),
 		}
-		return e.completion
+		return e.Completion
 	})
 }
 
@@ -81,8 +93,11 @@ func (s *Server) Complete(id sonarview.RequestID) error {
 	if err != nil {
 		return err
 	}
-	if r.Status.Final() || len(r.Declined()) > 0 {
-		return fmt.Errorf("sonarviewtest: request %d is %s with %d refusals, so it cannot complete", id, r.Status, len(r.Declined()))
+	switch {
+	case r.Status.Final():
+		return fmt.Errorf("sonarviewtest: signature request %d is already %s, so it cannot complete", id, r.Status)
+	case len(r.Declined()) > 0:
+		return fmt.Errorf("sonarviewtest: a signer has refused signature request %d, so it cannot complete", id)
 	}
 	for i, signer := range r.Signers {
 		if signer.Status != events.SignerSigned && err == nil {
@@ -93,7 +108,7 @@ func (s *Server) Complete(id sonarview.RequestID) error {
 }
 
 // Refuse declines as the signer with that index, and sends doc_refused. The
-// envelope's status stays as it is.
+// signature request's status stays as it is.
 func (s *Server) Refuse(id sonarview.RequestID, signer int, reason string) error {
 	return s.act(id, signer, func(e *envelope, who *events.Signer) []message {
 		who.Status = events.SignerDeclined
@@ -101,12 +116,12 @@ func (s *Server) Refuse(id sonarview.RequestID, signer int, reason string) error
 	})
 }
 
-// Cancel cancels the request, and sends doc_canceled.
+// Cancel cancels the signature request, and sends doc_canceled.
 func (s *Server) Cancel(id sonarview.RequestID) error {
 	return s.end(id, events.StatusCanceled, events.TypeDocCanceled)
 }
 
-// Expire ends the request's time, and sends doc_expired.
+// Expire lets the signature request's deadline pass, and sends doc_expired.
 func (s *Server) Expire(id sonarview.RequestID) error {
 	return s.end(id, events.StatusExpired, events.TypeDocExpired)
 }
@@ -121,11 +136,11 @@ func (s *Server) end(id sonarview.RequestID, status events.Status, kind events.T
 func (s *Server) act(id sonarview.RequestID, signer int, step func(*envelope, *events.Signer) []message) error {
 	return s.change(id, func(e *envelope) ([]message, error) {
 		if signer < 0 || signer >= len(e.Signers) {
-			return nil, fmt.Errorf("sonarviewtest: request %d has no signer %d", id, signer)
+			return nil, fmt.Errorf("sonarviewtest: signature request %d has no signer %d", id, signer)
 		}
 		who := &e.Signers[signer]
 		if who.Status == events.SignerSigned || who.Status == events.SignerDeclined {
-			return nil, fmt.Errorf("sonarviewtest: signer %d of request %d has already %s", signer, id, who.Status)
+			return nil, fmt.Errorf("sonarviewtest: signer %d of signature request %d has already %s", signer, id, who.Status)
 		}
 		return step(e, who), nil
 	})
@@ -140,7 +155,7 @@ func (s *Server) change(id sonarview.RequestID, step func(*envelope) ([]message,
 	switch {
 	case err != nil:
 	case e.Status.Final():
-		err = fmt.Errorf("sonarviewtest: request %d is already %s", id, e.Status)
+		err = fmt.Errorf("sonarviewtest: signature request %d is already %s", id, e.Status)
 	default:
 		out, err = step(e)
 	}
@@ -152,15 +167,13 @@ func (s *Server) change(id sonarview.RequestID, step func(*envelope) ([]message,
 
 // message fixes an event's payload, which every later attempt repeats.
 func (s *Server) message(e *envelope, kind events.Type, event events.Event) message {
-	base := event.Common()
-	base.Envelope = e.Envelope
-	base.Origin = events.Origin{SignedScope: s.scope, ClaimedOrganization: e.Organization}
-	return message{id: e.ID, kind: kind, origin: base.Origin, body: webhooktest.Payload(event)}
+	event.Common().Envelope = e.Envelope
+	return message{ID: e.ID, Type: kind, Scope: s.scope, Owner: e.Organization, Payload: webhooktest.Payload(event)}
 }
 
 func (s *Server) find(id sonarview.RequestID) (*envelope, error) {
 	if id < 1 || int64(id) > int64(len(s.envelopes)) {
-		return nil, fmt.Errorf("sonarviewtest: no request %d", id)
+		return nil, fmt.Errorf("sonarviewtest: there is no signature request %d", id)
 	}
 	return s.envelopes[id-1], nil
 }

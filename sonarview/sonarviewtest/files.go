@@ -12,10 +12,13 @@ import (
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
 
-const linkLife = 24 * time.Hour
+const (
+	linkLife  = 24 * time.Hour
+	filesPath = "/_signed-files/" // unlike any route that a profile would name
+)
 
-// PDF returns the bytes that a request's links serve: a blank page, which
-// differs for each request.
+// PDF returns the bytes that a signature request's links serve: a blank page,
+// which differs for each signature request.
 func (s *Server) PDF(id sonarview.RequestID) []byte {
 	objects := []string{
 		"<< /Type /Catalog /Pages 2 0 R >>",
@@ -37,24 +40,28 @@ func (s *Server) PDF(id sonarview.RequestID) []byte {
 func (s *Server) link(id sonarview.RequestID) string {
 	expires := strconv.FormatInt(int64(s.now+linkLife), 10)
 	query := url.Values{"expires": {expires}, "signature": {s.signLink(id, expires)}}
-	return fmt.Sprintf("%s/files/%d?%s", s.URL, id, query.Encode())
+	return fmt.Sprintf("%s%s%d?%s", s.URL, filesPath, id, query.Encode())
 }
 
+// signLink is called with the lock held.
 func (s *Server) signLink(id sonarview.RequestID, expires string) string {
 	return webhooktest.Sign(s.linkKey, fmt.Appendf(nil, "%d %s", id, expires))
 }
 
 func (s *Server) serveFile(w http.ResponseWriter, r *http.Request, request sonarview.Request) {
-	s.mu.Lock()
-	now := s.now
-	s.mu.Unlock()
-
 	query := r.URL.Query()
 	expires, err := strconv.ParseInt(query.Get("expires"), 10, 64)
-	if err != nil || now >= time.Duration(expires) || query.Get("signature") != s.signLink(request.ID, query.Get("expires")) {
+	s.mu.Lock()
+	valid := err == nil && s.now < time.Duration(expires) && query.Get("signature") == s.signLink(request.ID, query.Get("expires"))
+	s.mu.Unlock()
+	if !valid {
 		http.Error(w, "<Error>The link has expired.</Error>", http.StatusForbidden)
 		return
 	}
+	s.writePDF(w, request.ID)
+}
+
+func (s *Server) writePDF(w http.ResponseWriter, id sonarview.RequestID) {
 	w.Header().Set("Content-Type", "application/pdf")
-	_, _ = w.Write(s.PDF(request.ID)) // The caller has hung up.
+	_, _ = w.Write(s.PDF(id)) // The caller has hung up.
 }

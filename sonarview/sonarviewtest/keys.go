@@ -57,10 +57,16 @@ func (s *Server) key(scope events.Scope, organization string) webhook.Secret {
 	}
 	key, ok := s.signing[holder]
 	if !ok {
-		key = webhook.NewSecret("key-"+rand.Text()[:8], rand.Text())
-		key.Scope, key.Organization = scope, holder
+		key = s.list("key-"+rand.Text()[:8], rand.Text(), scope, holder)
 		s.signing[holder] = key
-		s.listed = append(s.listed, key)
 	}
+	return key
+}
+
+// list adds a key to the list, and returns it as the API client would.
+func (s *Server) list(id, value string, scope events.Scope, holder string) webhook.Secret {
+	key := webhook.NewSecret(id, value).WithScopeWords(s.profile.Words.Scopes)
+	key.Scope, key.Organization = scope, holder
+	s.listed = append(s.listed, key)
 	return key
 }

@@ -1,12 +1,15 @@
 // Package sonarviewtest is a fake Sonarview Sign on a real loopback server, for
 // tests and offline development.
 //
-// It serves the API, takes envelopes through their life and delivers signed
-// events. It is written from the provider's two pages and from this SDK's own
-// assumptions, so passing against it proves nothing about the live service.
-// Where the pages are silent it chooses: every answer but 2xx and 410 is
-// retried, after a minute and then at doubling intervals of up to six hours, and
-// each attempt is signed with the key of the moment.
+// It serves the API, takes signature requests through their life and delivers
+// signed events. It is written from the provider's two pages, from this SDK's own
+// assumptions and from your profile, so a test that passes against it proves
+// nothing about the live service.
+//
+// Where the provider's pages are silent, it makes its own choices. It retries
+// every answer but 2xx and 410, first after a minute and then at doubling
+// intervals of up to six hours. It signs each attempt with the key that is in use
+// at that moment.
 //
 // Nothing happens in the background. A method that causes an event makes its
 // first delivery before it returns, and retries run inside [Server.Advance].
@@ -23,6 +26,7 @@ import (
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/dialect"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -30,15 +34,23 @@ import (
 type Options struct {
 	// Listener is where to serve. Default: a free port on loopback.
 	Listener net.Listener
-	// APIKey is the bearer token that the API wants. Default: a random one.
+	// APIKey is the key that the API wants. Default: a random one.
 	APIKey string
-	// Organization owns the documents that name none. Default: "org-1".
+	// Profile makes the server speak as the provider that it describes; pass what
+	// [sonarview.ParseProfile] returns for your production profile. Its Authorize
+	// and HTTPClient are not used. Default: this SDK's assumptions.
+	Profile *sonarview.Options
+	// Organization owns the documents that name none. Default: the profile's
+	// organization, or else "org-1".
 	Organization string
 	// Scope is that of the first keys. Default: events.ScopeAccount.
 	Scope events.Scope
 	// OnAttempt is called after each attempt at a delivery, perhaps concurrently.
 	// Default: attempts are kept for [Server.Attempts].
 	OnAttempt func(Attempt)
+	// Wrap puts your own handler around the API and the PDF links, for example to
+	// count calls or to delay them. Default: none.
+	Wrap func(http.Handler) http.Handler
 }
 
 // Server is the fake provider. It is safe for concurrent use.
@@ -51,28 +63,39 @@ type Server struct {
 	opts    Options
 	server  *httptest.Server
 	sender  *http.Client
-	linkKey webhook.Secret
+	profile *sonarview.Options // with its defaults
 
 	mu        sync.Mutex
+	linkKey   webhook.Secret
 	now       time.Duration // on the fake clock
 	outage    bool
 	scope     events.Scope
 	listed    []webhook.Secret
-	signing   map[string]webhook.Secret // by organization; "" for the account's
-	envelopes []*envelope               // by request number, from 1
+	signing   map[string]webhook.Secret      // by organization; "" for the account's
+	envelopes []*envelope                    // by number, from 1
+	numbers   map[string]sonarview.RequestID // by token
 	endpoint  string
 	gone      bool // the endpoint answered 410
 	retries   retryQueue
 	attempts  []Attempt
 }
 
-// NewServer starts a fake provider with one key. Close it when done.
+// NewServer starts a fake provider with one key. Close it when done. It panics if
+// Options.Profile is one that [sonarview.NewClient] refuses.
 func NewServer(opts *Options) *Server {
-	s := &Server{signing: make(map[string]webhook.Secret), linkKey: webhook.NewSecret("link", rand.Text())}
+	s := &Server{
+		signing: make(map[string]webhook.Secret),
+		numbers: make(map[string]sonarview.RequestID),
+		linkKey: webhook.NewSecret("link", rand.Text()),
+	}
 	if opts != nil {
 		s.opts = *opts
 	}
-	s.opts.Organization = cmp.Or(s.opts.Organization, "org-1")
+	var err error
+	if s.profile, err = dialect.Complete(s.opts.Profile); err != nil {
+		panic("sonarviewtest: Options.Profile is unusable: " + err.Error())
+	}
+	s.opts.Organization = cmp.Or(s.opts.Organization, s.profile.Organization, "org-1")
 	s.APIKey = cmp.Or(s.opts.APIKey, rand.Text())
 	s.SetScope(cmp.Or(s.opts.Scope, events.ScopeAccount))
 	s.sender = &http.Client{
@@ -81,7 +104,11 @@ func NewServer(opts *Options) *Server {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 
-	s.server = httptest.NewUnstartedServer(s.routes())
+	handler := s.routes()
+	if s.opts.Wrap != nil {
+		handler = s.opts.Wrap(handler)
+	}
+	s.server = httptest.NewUnstartedServer(handler)
 	if s.opts.Listener != nil {
 		_ = s.server.Listener.Close() // It was never used.
 		s.server.Listener = s.opts.Listener
@@ -97,9 +124,9 @@ func (s *Server) Close() {
 	s.sender.CloseIdleConnections()
 }
 
-// Client returns an API client for this server, with default options.
+// Client returns an API client for this server, with Options.Profile.
 func (s *Server) Client() *sonarview.Client {
-	client, err := sonarview.NewClient(s.URL, s.APIKey, nil)
+	client, err := sonarview.NewClient(s.URL, s.APIKey, s.profile)
 	if err != nil {
 		panic("sonarviewtest: Options.Listener or APIKey is unusable: " + err.Error())
 	}

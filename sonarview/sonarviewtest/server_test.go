@@ -64,12 +64,13 @@ func (w *world) received() (list []string) {
 func TestLifeOfEnvelopes(t *testing.T) {
 	w := newWorld(t)
 	signed, refused, late := w.create(), w.create(), w.create()
-	for _, err := range []error{
-		w.View(signed, 0), w.View(signed, 0), w.Sign(signed, 0), w.Sign(signed, 1),
-		w.Refuse(refused, 1, "no"), w.Cancel(refused), w.Expire(late),
-	} {
-		testkit.Must(t, err)
-	}
+	testkit.Must(t, w.View(signed, 0))
+	testkit.Must(t, w.View(signed, 0))
+	testkit.Must(t, w.Sign(signed, 0))
+	testkit.Must(t, w.Sign(signed, 1))
+	testkit.Must(t, w.Refuse(refused, 1, "no"))
+	testkit.Must(t, w.Cancel(refused))
+	testkit.Must(t, w.Expire(late))
 	testkit.Equal(t, w.received(), []string{
 		"doc_viewed in_progress", "doc_viewed in_progress", "doc_signed completed", "doc_completed completed",
 		"doc_refused sent", "doc_canceled canceled", "doc_expired expired",
@@ -84,9 +85,12 @@ func TestLifeOfEnvelopes(t *testing.T) {
 	testkit.Equal(t, r.Declined(), []events.Signer{{Name: "B", Status: events.SignerDeclined}})
 
 	testkit.Contains(t, w.Cancel(signed), "already completed")
-	testkit.Contains(t, w.Complete(refused), "cannot complete")
+	testkit.Contains(t, w.Complete(refused), "already canceled")
+	open := w.create()
+	testkit.Must(t, w.Refuse(open, 0, "no"))
+	testkit.Contains(t, w.Complete(open), "a signer has refused")
 	testkit.Contains(t, w.View(w.create(), 2), "no signer 2")
-	testkit.Contains(t, w.Expire(99), "no request 99")
+	testkit.Contains(t, w.Expire(99), "no signature request 99")
 	testkit.Contains(t, w.Client().Resend(t.Context(), late), "409")
 	testkit.Contains(t, w.Client().Resend(t.Context(), 99), "404")
 	stranger, err := sonarview.NewClient(w.URL, "wrong", nil)
@@ -108,6 +112,7 @@ func TestRetriesEndAfterSevenDaysAndResendRecovers(t *testing.T) {
 	testkit.Equal(t, len(w.got), 0)
 
 	testkit.Must(t, w.Client().Resend(t.Context(), id))
+	testkit.Equal(t, len(w.got), 2)
 	attempts := w.Attempts()
 	for i, a := range attempts {
 		testkit.Equal(t, a.Body, attempts[i%2].Body)

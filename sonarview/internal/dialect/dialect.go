@@ -30,7 +30,7 @@ func Complete(opts *sonarview.Options) (*sonarview.Options, error) {
 // that is mapped to it, or else ours.
 func Word[W ~string](words map[string]W, ours W) string {
 	for _, theirs := range slices.Sorted(maps.Keys(words)) {
-		if strings.EqualFold(string(words[theirs]), string(ours)) {
+		if words[theirs] == ours {
 			return theirs
 		}
 	}
@@ -40,7 +40,9 @@ func Word[W ~string](words map[string]W, ours W) string {
 // Delivery adds an origin to a payload from package webhooktest that has none.
 func Delivery(profile *sonarview.Options, payload []byte, scope events.Scope, owner string) []byte {
 	var body map[string]any
-	_ = json.Unmarshal(payload, &body) // Such a payload is always an object.
+	if json.Unmarshal(payload, &body) != nil || body == nil {
+		return payload
+	}
 	if scope != "" {
 		body["signed_scope"] = Word(profile.Words.Scopes, scope)
 	}
