@@ -150,7 +150,7 @@ func workingDay(t *testing.T, sonarview, service string) {
 	sandbox, address := rig.FreeAddress(t), rig.FreeAddress(t)
 	endpoint := "http://" + address + "/hooks/sign"
 	env := []string{"SONARVIEW_BASE_URL=http://" + sandbox, "SONARVIEW_API_KEY=sandbox", "SONARVIEW_WEBHOOK_SECRET="}
-	printed := background(t, sandbox, nil, sonarview, "sandbox", "-addr", sandbox, "-to", endpoint)
+	printed := background(t, sandbox, nil, sonarview, "sandbox", "-addr", sandbox, "-to", endpoint, "-state", filepath.Join(t.TempDir(), "sandbox.json"))
 	testkit.Eventually(t, time.Minute, "the environment", func() bool { return strings.Contains(printed.String(), env[0]+" "+env[1]) })
 	log := background(t, address, env, service, address)
 

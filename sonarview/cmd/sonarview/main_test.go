@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
@@ -62,6 +61,15 @@ func newReceiver(t *testing.T, store webhook.SecretStore) (string, chan events.E
 	return testkit.Serve(t, v.Handler(webhook.ReceiverFunc(func(_ context.Context, e events.Event) error { got <- e; return nil })).ServeHTTP), got
 }
 
+// next returns an event that has already arrived.
+func next(t *testing.T, got chan events.Event) events.Event {
+	t.Helper()
+	if len(got) == 0 {
+		t.Fatal("no event has arrived")
+	}
+	return <-got
+}
+
 func TestHelpAndUsage(t *testing.T) {
 	overview, _ := shell{}.run(t, 0, "help")
 	for _, c := range commands {
@@ -71,12 +79,27 @@ func TestHelpAndUsage(t *testing.T) {
 		shell{}.run(t, 2, c.name, "-api-key", "x")
 	}
 	for line, cause := range map[string]string{
-		"": "name a command", "stats": "unknown command", "status 1": "set SONARVIEW_BASE_URL", "verify f": "-signature",
-		"verify -signature x f": "SONARVIEW_WEBHOOK_SECRET", "trigger paid http://127.0.0.1": "doc_completed",
-		"trigger completed 127.0.0.1:80": "must be a URL", "sandbox -addr :0": "loopback", "sandbox -scope team": "-scope", "check 1 2": "not one",
+		"":                               "name a command",
+		"stats":                          "unknown command",
+		"status 1":                       "set SONARVIEW_BASE_URL",
+		"download 1":                     "a FILE",
+		"verify f":                       "-signature",
+		"verify -signature x f":          "SONARVIEW_WEBHOOK_SECRET",
+		"trigger paid http://127.0.0.1":  "doc_completed",
+		"trigger completed 127.0.0.1:80": "must be a URL",
+		"sandbox -addr :0":               "loopback",
+		"sandbox -scope team":            "-scope",
+		"sandbox sign 1":                 "not an action",
+		"sandbox create":                 "one external id",
+		"sandbox create x -signer Ana":   "e-mail address",
+		"sandbox complete order-1":       "sandbox list",
+		"sandbox complete 1 -reason no":  "-reason has no use",
+		"check 1 2":                      "not one",
 	} {
-		_, stderr := shell{}.run(t, 2, strings.Fields(line)...)
-		testkit.Contains(t, stderr, cause)
+		t.Run(line, func(t *testing.T) {
+			_, stderr := shell{}.run(t, 2, strings.Fields(line)...)
+			testkit.Contains(t, stderr, cause)
+		})
 	}
 }
 
@@ -115,30 +138,4 @@ func TestLongListsKeepTheirOrder(t *testing.T) {
 	sh.apiKey = "wrong"
 	_, stderr = sh.run(t, 1, "resend")
 	testkit.Contains(t, stderr, "not tried", "401")
-}
-
-func TestSandbox(t *testing.T) {
-	var client *sonarview.Client
-	url, got := newReceiver(t, webhook.NewSecretCache(func(ctx context.Context) ([]webhook.Secret, error) { return client.Secrets(ctx) }, nil))
-	var stdout, stderr testkit.Buffer
-	ctx, stop := context.WithCancel(t.Context())
-	defer stop()
-	exit := make(chan int)
-	go func() {
-		exit <- shell{}.app(&stdout, &stderr).main(ctx, []string{"sandbox", "-addr", "127.0.0.1:0", "-to", url})
-	}()
-	testkit.Eventually(t, time.Minute, "the environment", func() bool { return stdout.String() != "" })
-
-	var sh shell
-	_, err := fmt.Sscanf(stdout.String(), "export SONARVIEW_BASE_URL=%s SONARVIEW_API_KEY=%s", &sh.baseURL, &sh.apiKey)
-	testkit.Must(t, err)
-	client, err = sonarview.NewClient(sh.baseURL, sh.apiKey, nil)
-	testkit.Must(t, err)
-	sh.run(t, 0, "check", "1")
-	sh.run(t, 0, "resend", "1")
-	testkit.Equal(t, len(got), 2)
-	testkit.Contains(t, &stderr, "request 1: doc_completed was answered with 200")
-	testkit.Omits(t, &stderr, "failed")
-	stop()
-	testkit.Equal(t, <-exit, 0)
 }

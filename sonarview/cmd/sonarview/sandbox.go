@@ -1,103 +1,90 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"flag"
-	"fmt"
 	"net"
-	"time"
+	"slices"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/loopback"
-	"github.com/sonarview-go/sonarsign/sonarview"
-	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 )
 
+const defaultSandboxAddr = "127.0.0.1:7780"
+
 var sandboxCommand = command{
-	name: "sandbox", summary: "run a fake provider on loopback",
-	details: `Runs the fake provider until you stop it, and prints the environment that points
-your service, and this command, at it. It holds five requests whose events were
-missed, for resend, trigger -id and your daily check to find. It follows this
-SDK's assumptions, so it proves nothing about the live service.`,
-	example: "sonarview sandbox -to http://127.0.0.1:3000/hooks/sign",
+	name: "sandbox", arguments: "[ACTION]", summary: "run a fake provider on this machine, and act as its signers",
+	details: `With no ACTION, runs a fake provider until you stop it, and prints the environment
+that points your service and this command at it. It follows your profile and this
+SDK's assumptions, so it proves nothing about the live service. It keeps its keys
+and signature requests across restarts.
+
+While it runs, use these actions from another terminal. ID is a number or a token.
+
+  create EXTERNAL_ID   make a signature request, and print its number and token
+  view ID              open the document as a signer
+  refuse ID            decline as a signer
+  complete ID          sign as every signer
+  cancel ID            cancel the signature request
+  expire ID            let its deadline pass
+  list                 show every signature request
+
+The actions reach only a sandbox on this machine, and never send your API key.`,
+	example: `sonarview sandbox -to http://127.0.0.1:3000/hooks/sign
+  sonarview sandbox create order-42
+  sonarview sandbox complete 6`,
 	setup: func(a *app, flags *flag.FlagSet) func(context.Context, []string) error {
-		addr := flags.String("addr", "127.0.0.1:7780", "loopback `address` to listen on")
-		to := flags.String("to", "http://127.0.0.1:8080/hooks/sign", "`URL` that resends are delivered to")
-		scope := flags.String("scope", string(events.ScopeAccount), "the signing key's `scope`: account or organization")
-		return func(ctx context.Context, args []string) error {
-			endpoint, err := parseEndpoint(*to)
-			host, _, _ := net.SplitHostPort(*addr)
-			switch s := events.Scope(*scope); {
-			case err != nil:
-				return err
-			case len(args) > 0:
-				return usagef("sandbox takes no arguments; give your endpoint with -to")
-			case !loopback.Host(host):
-				return usagef("-addr must be on loopback, such as 127.0.0.1:7780")
-			case s != events.ScopeAccount && s != events.ScopeOrganization:
-				return usagef("-scope must be account or organization")
-			default:
-				return a.sandbox(ctx, *addr, endpoint.String(), s)
-			}
-		}
+		f := &sandboxFlags{account: a.accountFlags(flags), set: flags}
+		flags.StringVar(&f.addr, "addr", "", "the sandbox's loopback `address` (default: "+defaultSandboxAddr+"; actions try SONARVIEW_BASE_URL first)")
+		flags.StringVar(&f.to, "to", "http://127.0.0.1:8080/hooks/sign", "the `URL` that events are delivered to")
+		flags.StringVar(&f.scope, "scope", string(events.ScopeAccount), "the signing key's `scope`: account or organization")
+		flags.StringVar(&f.state, "state", "", "the `file` that keeps the sandbox across restarts (default: sonarview/sandbox-PORT.json in your configuration folder)")
+		flags.BoolVar(&f.fresh, "fresh", false, "forget the saved keys and signature requests")
+		flags.StringVar(&f.organization, "organization", "", "for create: the owner's `id` (default: your own organization)")
+		flags.StringVar(&f.reason, "reason", "", "for refuse: the signer's `text`")
+		flags.Func("signer", "for create, view and refuse: a `signer`, as 'Ana Souza <ana@example.com>' or an e-mail address; repeat it to create several", f.addSigner)
+		return f.run
 	},
 }
 
-func (a *app) sandbox(ctx context.Context, addr, endpoint string, scope events.Scope) error {
-	listener, err := net.Listen("tcp", addr)
-	if err != nil {
-		return fmt.Errorf("%w; choose another with -addr", err)
-	}
-	const missedFor = 8 * 24 * time.Hour
-	provider := sonarviewtest.NewServer(&sonarviewtest.Options{
-		Listener: listener, APIKey: "sandbox", Scope: scope,
-		OnAttempt: func(at sonarviewtest.Attempt) {
-			switch {
-			case at.At < missedFor:
-			case at.Err != nil:
-				a.warn("request %d: %s failed, and will be retried: %v", at.RequestID, at.Type, at.Err)
-			default:
-				a.warn("request %d: %s was answered with %d", at.RequestID, at.Type, at.StatusCode)
-			}
-		},
-	})
-	defer provider.Close()
-	ctx, restore := interruptible(ctx)
-	defer restore()
+type sandboxFlags struct {
+	*account
+	set *flag.FlagSet
 
-	a.warn("A fake provider, which delivers to %s. Its requests, all of org-1:", endpoint)
-	err = a.seed(provider)
-	provider.Advance(missedFor)
-	provider.SetEndpoint(endpoint)
-	a.warn("Use it from another terminal with:")
-	a.say("export SONARVIEW_BASE_URL=%s SONARVIEW_API_KEY=%s", provider.URL, provider.APIKey)
-
-	for tick := time.Tick(time.Second); err == nil; {
-		select {
-		case <-tick:
-			provider.Advance(time.Second)
-		case <-ctx.Done():
-			return nil
-		}
-	}
-	return err
+	addr, to, scope, state string
+	fresh                  bool
+	organization, reason   string
+	signers                []events.Person
 }
 
-func (a *app) seed(provider *sonarviewtest.Server) (err error) {
-	for i, life := range []struct {
-		name string
-		step func(sonarview.RequestID) error
-	}{
-		{"completed", provider.Complete},
-		{"viewed", func(id sonarview.RequestID) error { return provider.View(id, 0) }},
-		{"refused", func(id sonarview.RequestID) error { return provider.Refuse(id, 0, "The price is wrong.") }},
-		{"canceled", provider.Cancel},
-		{"expired", provider.Expire},
-	} {
-		r := provider.Create(sonarviewtest.Document{ExternalID: fmt.Sprint("order-", i+1)})
-		err = errors.Join(err, life.step(r.ID))
-		a.warn("  %d  %-9s  %s  %s", r.ID, life.name, r.ExternalID, r.Token)
+// flagActions gives the actions of each flag that not all of them take. The
+// empty action is running the sandbox.
+var flagActions = map[string][]string{
+	"to": {""}, "scope": {""}, "state": {""}, "fresh": {""},
+	"organization": {"create"}, "reason": {"refuse"}, "signer": {"create", "view", "refuse"},
+}
+
+func (f *sandboxFlags) run(ctx context.Context, args []string) (err error) {
+	var action string
+	if len(args) > 0 {
+		if action = args[0]; actions[action] == nil {
+			return usagef("%.40q is not an action of the sandbox; see sonarview help sandbox", action)
+		}
 	}
-	return err
+	f.set.Visit(func(given *flag.Flag) {
+		if allowed, limited := flagActions[given.Name]; limited && !slices.Contains(allowed, action) {
+			err = usagef("-%s has no use in sandbox %s; see sonarview help sandbox", given.Name, cmp.Or(action, "with no action"))
+		}
+	})
+	if host, _, _ := net.SplitHostPort(f.addr); f.addr != "" && !loopback.Host(host) {
+		err = usagef("-addr must be a loopback address and a port, such as %s", defaultSandboxAddr)
+	}
+	switch {
+	case err != nil:
+		return err
+	case action == "":
+		return f.serve(ctx)
+	}
+	return f.drive(ctx, action, args[1:])
 }

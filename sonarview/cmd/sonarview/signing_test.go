@@ -38,11 +38,13 @@ func TestVerify(t *testing.T) {
 		"wrong organization":           {"", other, webhooktest.Sign(p.Key(""), []byte(other))},
 		"over the limit":               {"", string(make([]byte, 1<<20+1)), delivery.Signature},
 	} {
-		sh.secret, sh.stdin = c.secret, c.body
-		stdout, stderr := sh.run(t, 1, "verify", "-signature", c.header, "-")
-		testkit.Equal(t, stdout, "")
-		testkit.Contains(t, stderr, cause)
-		testkit.Omits(t, stderr, secret)
+		t.Run(cause, func(t *testing.T) {
+			sh.secret, sh.stdin = c.secret, c.body
+			stdout, stderr := sh.run(t, 1, "verify", "-signature", c.header, "-")
+			testkit.Equal(t, stdout, "")
+			testkit.Contains(t, stderr, cause)
+			testkit.Omits(t, stderr, secret)
+		})
 	}
 }
 
@@ -50,17 +52,19 @@ func TestTrigger(t *testing.T) {
 	p, sh := newProvider(t)
 	url, got := newReceiver(t, webhook.StaticSecrets(p.Key(""), webhook.NewSecret("mine", "PRIVATE")))
 	for _, name := range events.Types() {
-		stdout, _ := sh.run(t, 0, "trigger", string(name), url)
-		testkit.Contains(t, stdout, "delivered")
-		testkit.Equal(t, (<-got).Common().Type, name)
+		t.Run(string(name), func(t *testing.T) {
+			stdout, _ := sh.run(t, 0, "trigger", string(name), url)
+			testkit.Contains(t, stdout, "delivered")
+			testkit.Equal(t, next(t, got).Common().Type, name)
+		})
 	}
 	sh.run(t, 0, "trigger", "Completed", url, "-id", "#1")
-	e := (<-got).Common()
+	e := next(t, got).Common()
 	testkit.Equal(t, e.ExternalID, "order-1")
 	testkit.Must(t, e.CheckOrganization("org-1"))
 
 	shell{secret: "PRIVATE"}.run(t, 0, "trigger", "-key-id", "mine", "-token", "t-9", "expired", url)
-	testkit.Equal(t, (<-got).Common().Token, "t-9")
+	testkit.Equal(t, next(t, got).Common().Token, "t-9")
 	shell{}.run(t, 0, "trigger", "-forged", "completed", url)
 	stdout, _ := sh.run(t, 0, "trigger", "-forged", "completed", url)
 	testkit.Contains(t, stdout, p.Key("").KeyID, "refused the forgery")
@@ -79,8 +83,10 @@ func TestTriggerExplainsTheAnswer(t *testing.T) {
 		})) + "/?token=PRIVATE"
 	}
 	for status, meaning := range map[int]string{0: "no answer", 410: "stop at once", 503: "7 days", 404: "would retry", 307: "redirects", 401: "does not say"} {
-		_, stderr := sh.run(t, 1, "trigger", "completed", answering(status))
-		testkit.Contains(t, stderr, meaning)
+		t.Run(meaning, func(t *testing.T) {
+			_, stderr := sh.run(t, 1, "trigger", "completed", answering(status))
+			testkit.Contains(t, stderr, meaning)
+		})
 	}
 	_, stderr := sh.run(t, 1, "trigger", "-forged", "completed", answering(200))
 	testkit.Contains(t, stderr, "ACCEPTED A FORGERY")

@@ -175,7 +175,15 @@ func (t *trigger) listedKeys(ctx context.Context) ([]webhook.Secret, error) {
 	return client.Secrets(ctx)
 }
 
-// post follows no redirect, which could take a signed event off loopback.
+// directClient follows no redirect, which could take a call off loopback.
+func directClient(transport http.RoundTripper, timeout time.Duration) *http.Client {
+	return &http.Client{
+		Transport:     transport,
+		Timeout:       timeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
 func (t *trigger) post(ctx context.Context, endpoint *url.URL, key webhook.Secret, body []byte) (status int, err error) {
 	r, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint.String(), bytes.NewReader(body))
 	if err != nil {
@@ -183,15 +191,11 @@ func (t *trigger) post(ctx context.Context, endpoint *url.URL, key webhook.Secre
 	}
 	r.Header.Set("Content-Type", "application/json")
 	r.Header.Set(webhook.SignatureHeader, webhooktest.Sign(key, body))
-	client := http.Client{
-		Transport:     t.transport,
-		Timeout:       45 * time.Second,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	transport := t.transport
+	if transport == nil && loopback.Host(endpoint.Hostname()) {
+		transport = new(http.Transport) // no proxy
 	}
-	if t.transport == nil && loopback.Host(endpoint.Hostname()) {
-		client.Transport = new(http.Transport) // no proxy
-	}
-	resp, err := client.Do(r)
+	resp, err := directClient(transport, 45*time.Second).Do(r)
 	if err != nil {
 		// Unwrapping drops the URL, whose query may be a secret.
 		return 0, fmt.Errorf("no answer, so the provider would retry for about 7 days: %w", errors.Unwrap(err))
