@@ -76,17 +76,17 @@ func (d *decoder) read(document []byte) error {
 	d.ResetBytes(document)
 	d.fields, d.text = fields{}, d.text[:0]
 	if d.Next() != jx.Object {
-		return errors.New("not a JSON object")
+		return errors.New("the body is not a JSON object")
 	}
 	if err := d.ObjBytes(d.readField); err != nil {
 		// jx wraps once for each level of nesting, up to 10,000 times.
 		for errors.Unwrap(err) != nil {
 			err = errors.Unwrap(err)
 		}
-		return errors.New("bad JSON: " + err.Error())
+		return errors.New("the body is not valid JSON: " + err.Error())
 	}
 	if d.Skip() != io.EOF { //nolint:errorlint // A wrapped EOF is a second value, cut short.
-		return errors.New("data after the JSON object")
+		return errors.New("the body has more data after the JSON object")
 	}
 	return nil
 }

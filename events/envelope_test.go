@@ -8,11 +8,11 @@ import (
 )
 
 func TestStatusOrder(t *testing.T) {
-	stages := [][]events.Status{{"", "archived"}, {"draft"}, {"sent"}, {"in_progress"}, {"completed", "canceled", "expired"}}
+	stages := [][]events.Status{{"", "archived"}, {"draft"}, {"sent"}, {"in_progress"}, {"canceled", "expired"}, {"completed"}}
 	for i, stage := range stages {
 		for _, s := range stage {
 			testkit.Equal(t, s.Known(), i > 0)
-			testkit.Equal(t, s.Final(), i == 4)
+			testkit.Equal(t, s.Final(), i >= 4)
 			for j, others := range stages {
 				for _, stored := range others {
 					if s.Advances(stored) != (i > j) {

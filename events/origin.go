@@ -19,7 +19,7 @@ var (
 	ErrUnproven = errors.New("events: the signature proves no organization; confirm the event with the status query")
 	// ErrWrongOrganization means that the event belongs to, or was signed by,
 	// another organization than the one it should.
-	ErrWrongOrganization = errors.New("events: wrong organization; check who holds the signing key and who owns the envelope")
+	ErrWrongOrganization = errors.New("events: the event is from the wrong organization; check who holds the signing key and who owns the envelope")
 )
 
 // Origin is what an event says of its owner, and what its key can prove.

@@ -43,7 +43,7 @@ func (s Source) Parse(body []byte) (Event, error) {
 	var e Event
 	switch eventType {
 	case "":
-		return nil, fmt.Errorf("%w: no event_type", ErrInvalidPayload)
+		return nil, fmt.Errorf("%w: the body has no event_type", ErrInvalidPayload)
 	case TypeDocViewed:
 		e = &DocViewed{Signer: d.actor.person(text)}
 	case TypeDocSigned:
@@ -64,7 +64,7 @@ func (s Source) Parse(body []byte) (Event, error) {
 		return nil, fmt.Errorf("%w: %s has no token", ErrInvalidPayload, eventType)
 	}
 	if d.tooManySigners {
-		return nil, fmt.Errorf("%w: more than %d signers", ErrInvalidPayload, maxSigners)
+		return nil, fmt.Errorf("%w: the body has more than %d signers", ErrInvalidPayload, maxSigners)
 	}
 	d.fill(e.Common(), text)
 	return e, nil

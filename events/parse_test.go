@@ -68,7 +68,7 @@ func TestParseIsLenient(t *testing.T) {
 		change(want)
 		for _, around := range []string{"%s", "\uFEFF%s", "\r\n\t %s\r\n"} {
 			body := fmt.Sprintf(around, `{"event_type":"doc_refused","token":"t",`+fields+`}`)
-			testkit.Equal(t, parse(t, body), events.Event(want))
+			t.Run(body, func(t *testing.T) { testkit.Equal(t, parse(t, body), events.Event(want)) })
 		}
 	}
 }
@@ -86,9 +86,11 @@ func TestParseNamesTheFault(t *testing.T) {
 		head + `}{}`:                     "data after",
 		head + `}[[1,`:                   "data after",
 	} {
-		_, err := events.Parse([]byte(body))
-		testkit.ErrorIs(t, err, events.ErrInvalidPayload)
-		testkit.Contains(t, err, cause)
+		t.Run(body, func(t *testing.T) {
+			_, err := events.Parse([]byte(body))
+			testkit.ErrorIs(t, err, events.ErrInvalidPayload)
+			testkit.Contains(t, err, cause)
+		})
 	}
 }
 
@@ -103,6 +105,13 @@ func TestUnknownKeepsEverything(t *testing.T) {
 	got := new(events.Unknown)
 	testkit.Must(t, json.Unmarshal(encoded, got))
 	testkit.Equal(t, got, want)
+}
+
+// PostgreSQL's jsonb refuses U+0000 and lone surrogates, in keys as in values.
+func TestUnknownIsFitForJSONB(t *testing.T) {
+	e := parse(t, `{"event_type":"new","a\u0000":["\u0000","\uD83D","\ude00","\ud83d\ude00","\\u0000","\u0001"]}`)
+	testkit.Equal(t, string(e.(*events.Unknown).Raw),
+		`{"event_type":"new","a\ufffd":["\ufffd","\ufffd","\ufffd","\ud83d\ude00","\\u0000","\u0001"]}`)
 }
 
 func TestParseKeepsNoReference(t *testing.T) {
@@ -181,7 +190,7 @@ func TestLogValueOmitsPersonalData(t *testing.T) {
 }
 
 func BenchmarkParse(b *testing.B) {
-	for _, body := range testkit.Bodies(1, 10, 200) {
+	for _, body := range testkit.Bodies(1, 12, 150) {
 		b.Run(body.Name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -17,12 +17,15 @@ const (
 // Known reports whether s is one of the documented statuses.
 func (s Status) Known() bool { return s.stage() > 0 }
 
-// Final reports whether the envelope can change no more.
-func (s Status) Final() bool { return s.stage() == StatusCompleted.stage() }
+// Final reports whether the envelope has ended. An envelope that was canceled or
+// has expired may still be renewed and then completed, so do not drop a
+// completion because the stored status is final: ask [Status.Advances].
+func (s Status) Final() bool { return s.stage() >= StatusExpired.stage() }
 
 // Advances reports whether s comes later in an envelope's life than stored.
 // Events arrive out of order, so overwrite a stored status only when it does.
-// Nothing advances a final status, and an unknown status advances nothing.
+// A completion advances any other status, and nothing else advances a final
+// one. An unknown status advances nothing.
 func (s Status) Advances(stored Status) bool { return s.stage() > stored.stage() }
 
 func (s Status) stage() int {
@@ -33,8 +36,10 @@ func (s Status) stage() int {
 		return 2
 	case StatusInProgress:
 		return 3
-	case StatusCompleted, StatusCanceled, StatusExpired:
+	case StatusCanceled, StatusExpired:
 		return 4
+	case StatusCompleted:
+		return 5
 	}
 	return 0
 }

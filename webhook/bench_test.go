@@ -20,7 +20,7 @@ func cachedVerifier(t testing.TB, secret webhook.Secret) *webhook.Verifier {
 
 func BenchmarkVerify(b *testing.B) {
 	v := cachedVerifier(b, key)
-	for _, body := range testkit.Bodies(1, 10, 200) {
+	for _, body := range testkit.Bodies(1, 12, 150) {
 		header := webhooktest.Sign(key, body.Bytes)
 		b.Run(body.Name, func(b *testing.B) {
 			b.ReportAllocs()
@@ -34,7 +34,8 @@ func BenchmarkVerify(b *testing.B) {
 }
 
 func BenchmarkHandler(b *testing.B) {
-	benchmarkServe(b, cachedVerifier(b, scoped(events.ScopeOrganization, "org-1")).Handler(accept))
+	receiver := webhook.ReceiverFunc(func(ctx context.Context, _ events.Event) error { return ctx.Err() })
+	benchmarkServe(b, cachedVerifier(b, scoped(events.ScopeOrganization, "org-1")).Handler(receiver))
 }
 
 func BenchmarkMiddleware(b *testing.B) {
@@ -43,7 +44,7 @@ func BenchmarkMiddleware(b *testing.B) {
 }
 
 func benchmarkServe(b *testing.B, h http.Handler) {
-	for _, body := range testkit.Bodies(1, 10, 200) {
+	for _, body := range testkit.Bodies(1, 12, 150) {
 		b.Run(body.Name, func(b *testing.B) {
 			b.ReportAllocs()
 			deliver := testkit.Replay(b, h, webhooktest.NewRawRequest(key, body.Bytes), body.Bytes)

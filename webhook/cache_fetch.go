@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -11,8 +12,12 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/panics"
 )
 
-// maxBackoff is short because a real new key gets 503 until it ends.
-const maxBackoff = 15 * time.Second
+// A real new key gets 503 until a backoff ends, so our own is short, and the one
+// that the API asks for has a limit.
+const (
+	maxBackoff    = 15 * time.Second
+	maxRetryDelay = 15 * time.Minute
+)
 
 // replace starts the fetch that follows old, or joins the one under way. There
 // is one flight key and no Forget, so results land in the order they began.
@@ -45,7 +50,12 @@ func (c *SecretCache) fetchState(old *cacheState) *cacheState {
 	// Lambda freezes a fetch between calls. Its failure, seen long after its
 	// timeout, says nothing of the API now and must not delay the next one.
 	took := min(time.Since(next.began), c.opts.FetchTimeout)
-	next.retryAt = next.began.Add(took + next.backoff)
+	wait := next.backoff
+	var told interface{ RetryDelay() time.Duration }
+	if errors.As(err, &told) && told.RetryDelay() > 0 {
+		wait, next.toldToWait = max(wait, min(told.RetryDelay(), maxRetryDelay)), true
+	}
+	next.retryAt = next.began.Add(took + wait)
 	return next
 }
 
@@ -69,7 +79,7 @@ func (c *SecretCache) fetchKeys() (keyring, error) {
 			return nil, err
 		}
 	case <-ctx.Done():
-		return nil, fmt.Errorf("no answer in %v: %w", c.opts.FetchTimeout, ctx.Err())
+		return nil, fmt.Errorf("the API gave no answer in %v: %w", c.opts.FetchTimeout, ctx.Err())
 	}
 
 	keys := newKeyring(list)

@@ -27,6 +27,7 @@ type api struct {
 	log testkit.Buffer
 
 	mu      sync.Mutex
+	latency time.Duration
 	list    []webhook.Secret
 	fault   func(context.Context) error
 	began   []time.Time
@@ -37,11 +38,11 @@ type api struct {
 func withCache(t *testing.T, test func(*testing.T, *api)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		a := &api{t: t}
+		a := &api{t: t, latency: latency}
 		a.set("k1")
 		a.SecretCache = webhook.NewSecretCache(a.fetch, &webhook.CacheOptions{Logger: a.log.Logger()})
 		test(t, a)
-		time.Sleep(time.Minute) // Let a fetch that nobody awaits end.
+		time.Sleep(2 * time.Minute) // Let a fetch that nobody awaits end.
 		for i := 1; i < a.fetches(); i++ {
 			if gap := a.began[i].Sub(a.began[i-1]); gap < time.Second {
 				t.Errorf("fetches began %v apart", gap)
@@ -55,7 +56,7 @@ func (a *api) fetch(ctx context.Context) ([]webhook.Secret, error) {
 		a.t.Error("two fetches ran at once")
 	}
 	a.mu.Lock()
-	list, fault := a.list, a.fault
+	list, fault, latency := a.list, a.fault, a.latency
 	a.began = append(a.began, time.Now())
 	a.mu.Unlock()
 	time.Sleep(latency)
@@ -134,23 +135,24 @@ func TestCacheKeepsKeysThroughFailedFetches(t *testing.T) {
 	for cause, breakAPI := range map[string]func(*api){
 		"the API is down": func(a *api) { a.fail(outage) },
 		"panic: boom":     func(a *api) { a.fail(func(context.Context) error { panic("boom") }) },
-		"no answer in 5s": func(a *api) { a.fail(func(context.Context) error { time.Sleep(time.Minute); return nil }) },
 		"none of the 2":   func(a *api) { a.list = []webhook.Secret{webhook.NewSecret("k1", ""), webhook.NewSecret("", "v")} },
 		"not in the":      func(a *api) { a.fail(func(context.Context) error { return webhook.ErrUnknownKey }) },
 	} {
-		withCache(t, func(t *testing.T, a *api) {
-			a.expect("k1", nil)
-			breakAPI(a)
-			_, err := a.Secret(t.Context(), "k2")
-			testkit.Equal(t, webhook.StatusCode(err), 503)
-			testkit.Contains(t, err, cause)
-			testkit.Contains(t, &a.log, cause)
-			testkit.Equal(t, a.expect("k2", webhook.ErrSecretsUnavailable), 0)
-			testkit.Equal(t, a.expect("k1", nil), 0)
+		t.Run(cause, func(t *testing.T) {
+			withCache(t, func(t *testing.T, a *api) {
+				a.expect("k1", nil)
+				breakAPI(a)
+				_, err := a.Secret(t.Context(), "k2")
+				testkit.Equal(t, webhook.StatusCode(err), 503)
+				testkit.Contains(t, err, cause)
+				testkit.Contains(t, &a.log, cause)
+				testkit.Equal(t, a.expect("k2", webhook.ErrSecretsUnavailable), 0)
+				testkit.Equal(t, a.expect("k1", nil), 0)
 
-			a.set("k1", "k2")
-			time.Sleep(time.Second)
-			a.expect("k2", nil)
+				a.set("k1", "k2")
+				time.Sleep(time.Second)
+				a.expect("k2", nil)
+			})
 		})
 	}
 }

@@ -24,7 +24,7 @@ func FromContext(ctx context.Context) (Delivery, bool) {
 // receipt and the values of the host's context, but it does not end when the
 // sender hangs up.
 type values struct {
-	delivery Delivery
+	delivery *Delivery // behind a pointer, which keeps fmt from printing the body
 	receipt  receipt.Receipt
 
 	mu   sync.RWMutex
@@ -38,7 +38,7 @@ func (*values) Err() error                  { return nil }
 func (c *values) Value(key any) any {
 	switch key.(type) {
 	case deliveryKey:
-		return &c.delivery
+		return c.delivery
 	case receipt.Key:
 		return &c.receipt
 	}

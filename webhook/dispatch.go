@@ -109,7 +109,7 @@ const hangGrace = 50 * time.Millisecond
 
 // run calls the user's code, and names the way in which it failed.
 func (v *Verifier) run(host context.Context, x *exchange, fn func(context.Context) error) error {
-	parent := &values{host: host, delivery: x.delivery}
+	parent := &values{host: host, delivery: &x.delivery}
 	if !x.lasting {
 		defer parent.release()
 	}

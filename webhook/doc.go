@@ -8,7 +8,9 @@
 //   - [Verifier.Dispatch] is Handler for hosts without net/http, such as Lambda.
 //   - [Verifier.Verify] checks the signature and leaves the rest to you.
 //
-// Its keys come from a [SecretStore]. Use a [SecretCache]: the provider adds
+// [Forward] turns an http.Handler of your own into a Receiver.
+//
+// The keys come from a [SecretStore]. Use a [SecretCache]: the provider adds
 // and changes keys without notice.
 //
 // The provider signs no timestamp and sends no event id, so a delivery can be

@@ -2,13 +2,16 @@ package webhook_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"log"
 	"net/http"
 	"net/http/httptest"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/webhook"
+	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
 
@@ -73,4 +76,81 @@ func ExampleVerifier_Verify() {
 	// Output:
 	// 200
 	// 401
+}
+
+func ExampleSecretCache() {
+	// In a service, pass client.Secrets in place of this function.
+	list := []webhook.Secret{webhook.NewSecret("k1", "first secret")}
+	cache := webhook.NewSecretCache(func(context.Context) ([]webhook.Secret, error) { return list, nil }, nil)
+
+	// Refresh is optional. It shows wrong credentials before the first delivery.
+	if err := cache.Refresh(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+	v := webhook.NewVerifier(cache, nil)
+
+	// The provider adds a key. Its first delivery makes the cache fetch again.
+	added := webhook.NewSecret("k2", "second secret")
+	list = append(list, added)
+	body := webhooktest.Payload(&events.DocCompleted{})
+	delivery, err := v.Verify(body, webhooktest.Sign(added, body))
+	fmt.Println(delivery.KeyID, err)
+	// Output: k2 <nil>
+}
+
+// withStagingKey is a store that knows one key more than the store it wraps.
+type withStagingKey struct {
+	staging webhook.Secret
+	others  webhook.SecretStore
+}
+
+func (s withStagingKey) Secret(ctx context.Context, keyID string) (webhook.Secret, error) {
+	if keyID == s.staging.KeyID {
+		return s.staging, nil
+	}
+	return s.others.Secret(ctx, keyID) // Pass ctx on: a SecretCache needs it.
+}
+
+func ExampleSecretStore() {
+	staging, listed := webhook.NewSecret("staging", "a secret"), webhook.NewSecret("k1", "another secret")
+	v := webhook.NewVerifier(withStagingKey{staging, webhook.StaticSecrets(listed)}, nil)
+
+	body := webhooktest.Payload(&events.DocCompleted{})
+	for _, key := range []webhook.Secret{staging, listed, webhook.NewSecret("k9", "a guess")} {
+		_, err := v.Verify(body, webhooktest.Sign(key, body))
+		fmt.Println(key.KeyID, webhook.StatusCode(err))
+	}
+	// Output:
+	// staging 200
+	// k1 200
+	// k9 401
+}
+
+func ExampleForward() {
+	// This handler was written from the provider's pages, and knows nothing of the SDK.
+	yourHandler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var payload struct {
+			Type string `json:"event_type"`
+		}
+		if err := json.NewDecoder(r.Body).Decode(&payload); err != nil {
+			http.Error(w, "bad JSON", http.StatusBadRequest)
+			return
+		}
+		fmt.Println("handled", payload.Type)
+	})
+
+	// In production, give webhook.Forward(yourHandler) to the inbox.
+	receiver := dedupe.Once(dedupe.NewMemory(nil), webhook.Forward(yourHandler))
+
+	key := webhook.NewSecret("k1", "test secret")
+	handler := webhook.NewVerifier(webhook.StaticSecrets(key), nil).Handler(receiver)
+	for range 2 {
+		w := httptest.NewRecorder()
+		handler.ServeHTTP(w, webhooktest.NewRequest(key, &events.DocCompleted{}))
+		fmt.Println(w.Code)
+	}
+	// Output:
+	// handled doc_completed
+	// 200
+	// 200
 }

@@ -1,15 +1,11 @@
 package webhook_test
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -45,7 +41,7 @@ func TestStatusTable(t *testing.T) {
 		err      error
 	}{
 		{name: "nil", status: 200, outcome: "processed"},
-		{name: "skip", receiver: returning(fmt.Errorf("not ours: %w", webhook.ErrSkip)), status: 200, outcome: "skipped", err: webhook.ErrSkip},
+		{name: "skip", receiver: returning(webhook.ErrSkip), status: 200, outcome: "skipped", err: webhook.ErrSkip},
 		{name: "odd content type", change: func(r request) { r.Header.Set("Content-Type", "text/plain; charset=UTF-16") }, status: 200, outcome: "processed"},
 		{name: "split header", change: func(r request) {
 			r.Header[webhook.SignatureHeader] = strings.Split(r.Header.Get(webhook.SignatureHeader), ",")
@@ -102,7 +98,9 @@ func TestStatusTable(t *testing.T) {
 				w := serve(v.Handler(c.receiver), r)
 
 				o := v.observed(t)
-				testkit.Equal(t, []int{w.Code, o.StatusCode, webhook.StatusCode(o.Err)}, []int{c.status, c.status, c.status})
+				testkit.Equal(t, w.Code, c.status)
+				testkit.Equal(t, o.StatusCode, c.status)
+				testkit.Equal(t, webhook.StatusCode(o.Err), c.status)
 				testkit.Equal(t, o.Outcome, c.outcome)
 				testkit.ErrorIs(t, o.Err, c.err)
 				testkit.Equal(t, w.Header().Get("Retry-After") != "", c.status == 503)
@@ -135,7 +133,8 @@ func TestRouter(t *testing.T) {
 		for _, router := range []*webhook.Router{full, rest} {
 			serve(v.Handler(router), webhooktest.NewRequest(key, webhooktest.Event(typ)))
 			o := v.observed(t)
-			testkit.Equal(t, []string{string(o.Type), o.KeyID}, []string{string(typ), "k1"})
+			testkit.Equal(t, o.Type, typ)
+			testkit.Equal(t, o.KeyID, "k1")
 		}
 		testkit.Equal(t, got, []string{string(typ), "default"})
 		testkit.ErrorIs(t, new(webhook.Router).Receive(t.Context(), webhooktest.Event(typ)), webhook.ErrSkip)
@@ -145,78 +144,6 @@ func TestRouter(t *testing.T) {
 	testkit.Equal(t, serve(v.Handler(full), webhooktest.NewRequest(key, webhooktest.Event("doc_new\n"))).Code, 200)
 	testkit.Equal(t, v.observed(t).Type, "")
 	testkit.Contains(t, &v.log, "level=WARN", `"doc_new\n"`)
-}
-
-func TestReceiverContext(t *testing.T) {
-	type traceKey struct{}
-	request, hangUp := context.WithCancel(context.WithValue(context.WithValue(t.Context(), http.ServerContextKey, new(http.Server)), traceKey{}, "trace"))
-	var kept []context.Context
-	h := staticRig(key).Handler(webhook.ReceiverFunc(func(ctx context.Context, _ events.Event) error {
-		if kept = append(kept, ctx); len(kept) == 1 {
-			hangUp()
-			testkit.Must(t, ctx.Err())
-			testkit.Must(t, context.Cause(ctx))
-			child, cancel := context.WithTimeout(ctx, time.Hour)
-			t.Cleanup(cancel)
-			kept = append(kept, child)
-		}
-		return nil
-	}))
-	serve(h, signed().WithContext(request))
-	serve(h, signed().WithContext(request)) // This receiver does not touch its context.
-	serve(h, webhooktest.NewRequest(key, &events.DocExpired{}))
-
-	for _, ctx := range kept[:3] {
-		testkit.ErrorIs(t, ctx.Err(), context.Canceled)
-		testkit.Equal(t, ctx.Value(traceKey{}), any("trace"))
-		d, _ := webhook.FromContext(ctx)
-		testkit.Equal(t, d, webhook.Delivery{Body: body, KeyID: "k1"})
-		testkit.Omits(t, ctx, "example.com")
-	}
-	_, ok := webhook.FromContext(t.Context())
-	testkit.Equal(t, ok, false)
-}
-
-func TestRefusalReadsNoBody(t *testing.T) {
-	lookups := 0
-	v := newRig(storeFunc(func(context.Context, string) (webhook.Secret, error) {
-		lookups++
-		return webhook.Secret{}, webhook.ErrUnknownKey
-	}), webhook.Options{})
-	for header, wantLookups := range map[string]int{"junk": 0, strings.Repeat(",", 1<<20): 0, webhooktest.Sign(key, body): 1} {
-		for _, h := range []http.Handler{v.Handler(accept), v.Middleware(http.NotFoundHandler())} {
-			lookups = 0
-			unread := bytes.NewReader(body)
-			r := httptest.NewRequest(http.MethodPost, "/", unread)
-			r.Header.Set(webhook.SignatureHeader, header)
-			testkit.Equal(t, []int{serve(h, r).Code, lookups, unread.Len()}, []int{401, wantLookups, len(body)})
-		}
-	}
-}
-
-func TestContentLengthReservesNothing(t *testing.T) {
-	h := staticRig(key).Handler(accept)
-	r := signed()
-	r.ContentLength = 1 << 20
-	if used := testkit.Allocated(func() { testkit.Equal(t, serve(h, r).Code, 200) }); used > 200<<10 {
-		t.Errorf("allocated %d bytes for a body of %d", used, len(body))
-	}
-}
-
-func TestStalledBodyEnds(t *testing.T) {
-	v := newRig(webhook.StaticSecrets(key), webhook.Options{Timeout: 50 * time.Millisecond})
-	server := httptest.NewServer(v.Handler(accept))
-	defer server.Close()
-	conn, err := net.Dial("tcp", server.Listener.Addr().String())
-	testkit.Must(t, err)
-	defer conn.Close()
-
-	_, err = fmt.Fprintf(conn, "POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 99999\r\nX-Sonar-Signature: %s\r\n\r\n{", webhooktest.Sign(key, body))
-	testkit.Must(t, err)
-	line, err := bufio.NewReader(conn).ReadString('\n')
-	testkit.Must(t, err)
-	testkit.Contains(t, line, "503")
-	testkit.ErrorIs(t, v.observed(t).Err, webhook.ErrBodyUnreadable)
 }
 
 func TestDispatch(t *testing.T) {

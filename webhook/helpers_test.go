@@ -2,6 +2,7 @@ package webhook_test
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -75,5 +76,7 @@ func post(t *testing.T, url string) (status int, header http.Header, err error) 
 	if err != nil {
 		return 0, nil, err
 	}
-	return resp.StatusCode, resp.Header, resp.Body.Close()
+	defer resp.Body.Close()
+	_, err = io.Copy(io.Discard, resp.Body)
+	return resp.StatusCode, resp.Header, err
 }

@@ -1,6 +1,7 @@
 package webhook_test
 
 import (
+	"bytes"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -24,13 +25,16 @@ func TestMiddlewareHandsOnTheExactBody(t *testing.T) {
 		testkit.Equal(t, w.Body.String(), payload)
 	}
 	forged := serve(h, webhooktest.NewRawRequest(webhook.NewSecret("k1", "guess"), body))
-	testkit.Equal(t, []int{forged.Code, forged.Body.Len()}, []int{401, 0})
+	testkit.Equal(t, forged.Code, 401)
+	testkit.Equal(t, forged.Body.String(), "")
 }
 
 func TestMiddlewareRefusesAnotherOwnerInBodiesThatDoNotDecode(t *testing.T) {
 	h := staticRig(scoped(events.ScopeOrganization, "A")).Middleware(echo)
-	for _, payload := range []string{`{"organization_id":"B"}`, `{"signers":[{}],"organization_id":7} trailing`} {
-		testkit.Equal(t, serve(h, webhooktest.NewRawRequest(key, []byte(payload))).Code, 403)
+	for _, payload := range []string{`{"organization_id":"B"}`, `{"Organization_ID":"B"}`, `{"signers":[{}],"organization_id":7} trailing`} {
+		if status := serve(h, webhooktest.NewRawRequest(key, []byte(payload))).Code; status != 403 {
+			t.Errorf("%s got %d", payload, status)
+		}
 	}
 }
 
@@ -51,8 +55,19 @@ func TestMiddlewareAnswers(t *testing.T) {
 			w.(http.Flusher).Flush()
 			w.WriteHeader(200)
 		}, 503, "unsafe_status"},
-		"redirect": {http.RedirectHandler("/login", http.StatusFound).ServeHTTP, 503, "unsafe_status"},
-		"panic":    {func(writer, *http.Request) { panic("boom") }, 503, "receiver_panicked"},
+		"redirect":          {http.RedirectHandler("/login", http.StatusFound).ServeHTTP, 503, "unsafe_status"},
+		"panic":             {func(writer, *http.Request) { panic("boom") }, 503, "receiver_panicked"},
+		"200, then a panic": {func(w writer, _ *http.Request) { _, _ = io.WriteString(w, "ok"); panic("boom") }, 503, "receiver_panicked"},
+		"400, then a panic": {func(w writer, _ *http.Request) { w.WriteHeader(400); panic("boom") }, 503, "receiver_panicked"},
+		"200, then an error": {func(w writer, _ *http.Request) {
+			w.Header().Set("Content-Length", "2")
+			_, _ = io.WriteString(w, "ok")
+			http.Error(w, "failed", 500)
+			w.(http.Flusher).Flush()
+		}, 503, "receiver_failed"},
+		"200, then 410": {func(w writer, _ *http.Request) { w.WriteHeader(200); w.WriteHeader(410) }, 503, "receiver_failed"},
+		"200 twice":     {func(w writer, _ *http.Request) { w.WriteHeader(200); w.WriteHeader(204) }, 200, "processed"},
+		"500, then 200": {func(w writer, _ *http.Request) { w.WriteHeader(500); w.WriteHeader(200) }, 500, "receiver_failed"},
 		"controller": {func(w writer, _ *http.Request) {
 			controller := http.NewResponseController(w)
 			testkit.ErrorIs(t, controller.SetWriteDeadline(time.Now().Add(time.Minute)), nil)
@@ -69,7 +84,8 @@ func TestMiddlewareAnswers(t *testing.T) {
 			testkit.Must(t, err)
 
 			o := v.observed(t)
-			testkit.Equal(t, []int{status, o.StatusCode}, []int{c.status, c.status})
+			testkit.Equal(t, status, c.status)
+			testkit.Equal(t, o.StatusCode, c.status)
 			testkit.Equal(t, o.Outcome, c.outcome)
 			testkit.Equal(t, header.Get("Location"), "")
 			testkit.Equal(t, header.Get("Retry-After") != "", c.status == 503)
@@ -78,17 +94,38 @@ func TestMiddlewareAnswers(t *testing.T) {
 	}
 }
 
-func TestMiddlewareBreaksTheConnectionOnAPanicAfter200(t *testing.T) {
-	v := staticRig(key)
-	server := httptest.NewServer(v.Middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.WriteHeader(200)
-		panic("boom")
-	})))
-	defer server.Close()
-	if status, _, err := post(t, server.URL); err == nil {
-		t.Errorf("the sender got %d", status)
+func TestMiddlewareBreaksTheConnectionOnceTheAnswerIsOut(t *testing.T) {
+	for name, c := range map[string]struct {
+		fail func(http.ResponseWriter)
+		want error
+	}{
+		"panic": {func(http.ResponseWriter) { panic("boom") }, webhook.ErrReceiverPanicked},
+		"error": {func(w http.ResponseWriter) { w.WriteHeader(500) }, webhook.ErrReceiverFailed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			v := staticRig(key)
+			url := testkit.Serve(t, v.Middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				w.(http.Flusher).Flush()
+				c.fail(w)
+			})).ServeHTTP)
+			_, _, err := post(t, url)
+			testkit.ErrorIs(t, err, io.ErrUnexpectedEOF)
+			testkit.ErrorIs(t, v.observed(t).Err, c.want)
+		})
 	}
-	testkit.ErrorIs(t, v.observed(t).Err, webhook.ErrReceiverPanicked)
+}
+
+func TestMiddlewareHoldsAMebibyteAtMost(t *testing.T) {
+	out, held := httptest.NewRecorder(), bytes.Repeat([]byte("x"), 1<<20)
+	staticRig(key).Middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(201)
+		_, _ = w.Write(held)
+		testkit.Equal(t, out.Body.Len(), 0)
+		_, _ = io.WriteString(w, "!")
+		testkit.Equal(t, out.Body.Len(), len(held)+1)
+	})).ServeHTTP(out, signed())
+	testkit.Equal(t, out.Code, 201)
+	testkit.Equal(t, out.Body.String(), string(held)+"!")
 }
 
 func TestMiddlewareSilenceAfterTimeoutIsNoSuccess(t *testing.T) {

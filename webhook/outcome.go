@@ -3,16 +3,14 @@ package webhook
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"net/http"
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/errtree"
-	"github.com/sonarview-go/sonarsign/internal/option"
 )
 
-// Outcome is how a request ended. The set is closed, so it is fit for a metric's
+// Outcome is how a delivery ended. The set is closed, so it is fit for a metric's
 // label.
 type Outcome string
 
@@ -89,7 +87,7 @@ func judge(err error) (Outcome, int) {
 	return OutcomeReceiverFailed, http.StatusServiceUnavailable
 }
 
-// Observation describes one request to Options.Observe.
+// Observation describes one HTTP request to Options.Observe.
 type Observation struct {
 	Outcome    Outcome
 	StatusCode int
@@ -103,7 +101,7 @@ type Observation struct {
 	Err error
 }
 
-// exchange is what is known of one request, as it goes through the steps.
+// exchange is what is known of one HTTP request, as it goes through the steps.
 type exchange struct {
 	start     time.Time
 	signature string   // the header, in memory that a framework may reuse
@@ -114,7 +112,7 @@ type exchange struct {
 	status    int // set only if a wrapped handler has answered
 }
 
-// report logs and observes a finished request, and returns its status.
+// report logs and observes a finished HTTP request, and returns its status.
 func (v *Verifier) report(ctx context.Context, x *exchange, err error) int {
 	outcome, status := judge(err)
 	if x.status != 0 {
@@ -123,33 +121,20 @@ func (v *Verifier) report(ctx context.Context, x *exchange, err error) int {
 	if err == nil && x.duplicate {
 		outcome = OutcomeDuplicate
 	}
-	_, unknown := x.event.(*events.Unknown)
 
 	switch {
-	case outcome == OutcomeSkipped && unknown:
-		option.Logger(v.opts.Logger).WarnContext(ctx, "sonarsign: skipped an event of unknown type", "event", x.event, "reason", err)
-	case err != nil && outcome != OutcomeSkipped:
+	case outcome == OutcomeSkipped:
+		v.logSkip(ctx, x, err)
+	case err != nil:
 		v.logFailure(ctx, x, outcome, status, err)
 	}
 
 	if v.opts.Observe != nil {
 		o := Observation{Outcome: outcome, StatusCode: status, KeyID: x.delivery.KeyID, Duration: time.Since(x.start), Err: err}
-		if x.event != nil && !unknown {
+		if _, unknown := x.event.(*events.Unknown); x.event != nil && !unknown {
 			o.Type = x.event.Common().Type
 		}
 		v.opts.Observe(ctx, o)
 	}
 	return status
-}
-
-func (v *Verifier) logFailure(ctx context.Context, x *exchange, outcome Outcome, status int, err error) {
-	level := slog.LevelWarn
-	if status >= http.StatusInternalServerError {
-		level = slog.LevelError
-	}
-	attrs := []slog.Attr{slog.String("outcome", string(outcome)), slog.Int("status", status), slog.Any("error", err)}
-	if x.event != nil {
-		attrs = append(attrs, slog.Any("event", x.event))
-	}
-	option.Logger(v.opts.Logger).LogAttrs(ctx, level, "sonarsign: delivery failed", attrs...)
 }

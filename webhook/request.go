@@ -5,62 +5,54 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 )
 
 // maxBodyWait bounds a stalled body on a server that has no ReadTimeout.
 const maxBodyWait = 10 * time.Second
 
-// verifyRequest is verify for a request whose body is still to be read.
+// verifyRequest is verify for an HTTP request whose body is still to be read.
 func (v *Verifier) verifyRequest(w http.ResponseWriter, r *http.Request, x *exchange) error {
-	if r.Method != http.MethodPost {
-		return ErrMethodNotAllowed
-	}
-	x.signature, x.lasting = signatureOf(r.Header), serverOf(r) != nil
+	server, _ := r.Context().Value(http.ServerContextKey).(*http.Server)
+	x.signature, x.lasting = signatureOf(r.Header), server != nil
+
 	var c check
-	if err := v.resolve(r.Context(), &c, x.signature, r.ContentLength); err != nil {
-		return err
+	err := ErrMethodNotAllowed
+	if r.Method == http.MethodPost {
+		err = v.resolve(r.Context(), &c, x.signature, r.ContentLength)
 	}
-	body, err := v.readBody(w, r)
+	// A refusal needs the deadline too: net/http reads the body before it answers.
+	timed := server != nil && server.ReadTimeout <= 0 &&
+		http.NewResponseController(w).SetReadDeadline(time.Now().Add(min(maxBodyWait, v.opts.Timeout))) == nil
 	if err != nil {
 		return err
 	}
-
-	err = v.authenticate(&c, &x.delivery, body)
-	// The HMAC alone accepts a body. Its length only explains a mismatch.
-	size := int64(len(body))
-	if err != nil && (r.ContentLength > 0 && size != r.ContentLength || r.ContentLength < 0 && size == 0) {
-		return ErrBodyConsumed
-	}
-	return err
-}
-
-// serverOf returns nil unless r comes from net/http's own server.
-func serverOf(r *http.Request) *http.Server {
-	server, _ := r.Context().Value(http.ServerContextKey).(*http.Server)
-	return server
-}
-
-// readBody returns the body in memory that a receiver may keep.
-func (v *Verifier) readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.Body == nil {
-		return nil, nil
-	}
-	server := serverOf(r)
-	timed := server != nil && server.ReadTimeout <= 0 &&
-		http.NewResponseController(w).SetReadDeadline(time.Now().Add(min(maxBodyWait, v.opts.Timeout))) == nil
-
 	body, err := readAll(r.Body, r.ContentLength, v.opts.MaxBodyBytes)
-	if timed && err == nil {
+	if err != nil {
+		return err
+	}
+	if timed {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // It worked above.
 	}
-	return body, err
+
+	if err = v.authenticate(r.Context(), &c, &x.delivery, body); err == nil {
+		return nil
+	}
+	// The HMAC alone accepts a body. Its length only explains a mismatch.
+	size := int64(len(body))
+	if r.ContentLength > 0 && size != r.ContentLength || r.ContentLength < 0 && size == 0 {
+		return ErrBodyConsumed
+	}
+	return withEncoding(err, r.Header.Get("Content-Encoding"))
 }
 
 // readAll is io.ReadAll with a limit, and one allocation for a small body. Past
-// 4 KiB, memory follows the bytes that have arrived, not the size that is claimed.
+// 4 KiB it holds at most twice the bytes that have arrived, whatever size is
+// claimed. A receiver may keep the result.
 func readAll(r io.Reader, claimed, limit int64) ([]byte, error) {
+	if r == nil {
+		return nil, nil
+	}
 	body := make([]byte, 0, min(max(claimed, 511), 4095)+1) // One spare byte meets EOF.
 	for {
 		n, err := r.Read(body[len(body):cap(body)])
@@ -72,11 +64,12 @@ func readAll(r io.Reader, claimed, limit int64) ([]byte, error) {
 			return body, nil
 		case err != nil:
 			return nil, explainRead(err)
-		case len(body) < cap(body):
-		case claimed >= size:
-			body = slices.Grow(body, int(min(claimed-size, 15*size)+1))
-		default:
-			body = slices.Grow(body, int(min(limit-size, size)+1))
+		case len(body) == cap(body):
+			expected := limit
+			if claimed >= size {
+				expected = claimed
+			}
+			body = append(make([]byte, 0, min(2*size-1, expected)+1), body...)
 		}
 	}
 }

@@ -12,6 +12,11 @@ type Receiver interface {
 	// is none. [events.ErrWrongOrganization] refuses the event. Any other error,
 	// or a panic, makes the provider deliver it again. It is called
 	// concurrently, and its error is logged.
+	//
+	// The context survives the sender hanging up, and ends at Options.Timeout or
+	// when Receive returns. It has the values of the HTTP request's context.
+	// Outside net/http's server, as under fiber or Dispatch, those values are
+	// gone once Receive returns, because such hosts reuse their contexts.
 	Receive(context.Context, events.Event) error
 }
 

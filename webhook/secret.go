@@ -114,6 +114,10 @@ type SecretStore interface {
 	// Secret returns [ErrUnknownKey] only when it is certain that the key does
 	// not exist, since that delivery is refused. Any other error asks the
 	// provider to try again. keyID is the sender's text, not yet verified.
+	//
+	// When a signature does not match, Secret is called a second time, in case
+	// the secret has changed. A store that wraps a [SecretCache] must pass ctx
+	// on, since ctx tells the cache to refresh.
 	Secret(ctx context.Context, keyID string) (Secret, error)
 }
 

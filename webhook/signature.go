@@ -38,7 +38,7 @@ func signatureOf(h http.Header) string {
 // Its errors never quote the header, which may hold a digest.
 func (sig *signature) parse(header string) error {
 	if len(header) > maxHeaderBytes {
-		return malformed("over 4096 bytes")
+		return malformed("it is over 4096 bytes long")
 	}
 
 	hasDigest := false
@@ -68,9 +68,9 @@ func (sig *signature) parse(header string) error {
 	case strings.TrimSpace(header) == "":
 		return ErrMissingSignature
 	case hasDigest:
-		return malformed("no keyId")
+		return malformed("it has no keyId")
 	}
-	return malformed("no sha256")
+	return malformed("it has no sha256")
 }
 
 // nextParam splits "name=value,rest". IndexByte is cheaper here than strings.Cut.

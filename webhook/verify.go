@@ -16,25 +16,29 @@ import (
 type Options struct {
 	// MaxBodyBytes is the largest body accepted. Default: 1 MiB.
 	MaxBodyBytes int64
-	// Timeout ends the context of a receiver or a wrapped handler. The answer
-	// waits until it returns, so it should heed that context. Default: 30 seconds.
+	// Timeout ends the context of a receiver or a wrapped handler. It starts
+	// once the body has been read and verified. The answer waits until the
+	// receiver returns, and one that runs on is logged. Default: 30 seconds.
 	Timeout time.Duration
 	// OrganizationField is the dotted path of the owner in a delivery's body,
 	// such as "data.owner.id". "-" says that the body names no owner.
 	// Default: "organization_id".
 	OrganizationField string
-	// Logger gets failures only. Default: slog.Default().
+	// Logger gets failures, and skips that give a reason. HTTP requests whose
+	// signature did not hold get 10 lines a minute for each outcome, and then one
+	// line that counts the rest. Default: slog.Default().
 	Logger *slog.Logger
-	// Observe is called once for each request to Handler, Middleware or
-	// Dispatch, with the request's context. Default: none.
+	// Observe is called once for each HTTP request to Handler, Middleware or
+	// Dispatch, with that HTTP request's context. Default: none.
 	Observe func(context.Context, Observation)
 }
 
 // Verifier checks deliveries against the keys of a [SecretStore]. It is safe
 // for concurrent use.
 type Verifier struct {
-	store SecretStore
-	opts  Options
+	store     SecretStore
+	opts      Options
+	strangers *logBudget
 }
 
 // NewVerifier returns a verifier that trusts the keys in store.
@@ -42,7 +46,7 @@ func NewVerifier(store SecretStore, opts *Options) *Verifier {
 	if store == nil {
 		panic("webhook: NewVerifier needs a SecretStore")
 	}
-	v := &Verifier{store: store}
+	v := &Verifier{store: store, strangers: &logBudget{periods: map[Outcome]*logPeriod{}}}
 	if opts != nil {
 		v.opts = *opts
 	}
@@ -75,7 +79,7 @@ func (v *Verifier) verify(ctx context.Context, d *Delivery, rawBody []byte, head
 	if err := v.resolve(ctx, &c, header, int64(len(rawBody))); err != nil {
 		return err
 	}
-	return v.authenticate(&c, d, rawBody)
+	return v.authenticate(ctx, &c, d, rawBody)
 }
 
 // check is a signature and the key that it names.
@@ -84,16 +88,19 @@ type check struct {
 	secret Secret
 }
 
-// resolve does all that can be done without the body, so that a request which
+// resolve does all that can be done without the body, so that a delivery which
 // is refused, or waits for a key, holds none.
-func (v *Verifier) resolve(ctx context.Context, c *check, header string, bodySize int64) (err error) {
+func (v *Verifier) resolve(ctx context.Context, c *check, header string, bodySize int64) error {
 	if err := c.parse(header); err != nil {
 		return err
 	}
 	if bodySize > v.opts.MaxBodyBytes {
 		return tooLarge(v.opts.MaxBodyBytes)
 	}
+	return v.lookUp(ctx, c)
+}
 
+func (v *Verifier) lookUp(ctx context.Context, c *check) (err error) {
 	c.secret, err = v.store.Secret(ctx, c.keyID)
 	if err == nil && c.secret.key == nil {
 		err = ErrUnusableSecret
@@ -110,9 +117,11 @@ func (v *Verifier) resolve(ctx context.Context, c *check, header string, bodySiz
 	return nil
 }
 
-func (v *Verifier) authenticate(c *check, d *Delivery, body []byte) error {
+func (v *Verifier) authenticate(ctx context.Context, c *check, d *Delivery, body []byte) error {
 	if !c.secret.key.signed(body, &c.digest) {
-		return withKeyID(ErrBadSignature, c.keyID)
+		if err := v.recheck(ctx, c, body); err != nil {
+			return err
+		}
 	}
 	d.Body, d.KeyID, d.KeyScope, d.KeyOrganization = body, c.secret.KeyID, c.secret.Scope, c.secret.Organization
 	d.ScopeWords, d.OrganizationField = c.secret.scopeWords(), v.opts.OrganizationField

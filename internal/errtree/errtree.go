@@ -1,7 +1,10 @@
 // Package errtree inspects errors made with errors.Join.
 package errtree
 
-import "errors"
+import (
+	"errors"
+	"strings"
+)
 
 // Only reports whether err is target and nothing else. A receiver that joins
 // one effect's ErrSkip with another's failure has failed, though errors.Is
@@ -21,4 +24,10 @@ func Only(err, target error) bool {
 		}
 	}
 	return false
+}
+
+// Explained reports whether err says more than target does, once or joined with
+// itself.
+func Explained(err, target error) bool {
+	return strings.TrimSpace(strings.ReplaceAll(err.Error(), target.Error(), "")) != ""
 }

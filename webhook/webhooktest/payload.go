@@ -2,10 +2,9 @@ package webhooktest
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/wire"
 )
 
 // Token is the envelope token of a payload whose event has none.
@@ -19,7 +18,7 @@ func Payload(e events.Event) []byte { return payload(e, events.Origin{}) }
 
 // Event returns an empty event of type t, for [Payload] and [NewRequest].
 func Event(t events.Type) events.Event {
-	e, err := events.Parse(marshal(events.Base{Type: t, Envelope: events.Envelope{Token: Token}}))
+	e, err := events.Parse((&wire.Payload{Type: t, Token: Token}).JSON())
 	if err != nil {
 		panic("webhooktest: " + err.Error())
 	}
@@ -29,100 +28,51 @@ func Event(t events.Type) events.Event {
 	return e
 }
 
-// wire is the payload that all events share. Its struct{} fields stand for
-// constants that are always null.
-type wire struct {
-	Type             events.Type   `json:"event_type"`
-	Token            string        `json:"token"`
-	ExternalID       *string       `json:"external_id"`
-	Status           events.Status `json:"status"`
-	Signers          []wireSigner  `json:"signers"`
-	Actor            *wireActor    `json:"signer_who_signed,omitempty"`
-	Reason           string        `json:"rejected_reason,omitempty"`
-	SignedFile       string        `json:"signed_file,omitempty"`
-	NotificationType *struct{}     `json:"notification_type"`
-	DaysToExpire     *struct{}     `json:"days_to_expire"`
-	events.Origin
-}
-
-type wireSigner struct {
-	events.Signer
-	SignURL      string    `json:"sign_url"`
-	PhoneCountry string    `json:"phone_country"`
-	TimesViewed  int       `json:"times_viewed"`
-	LastViewAt   *struct{} `json:"last_view_at"`
-}
-
-type wireActor struct {
-	events.Person
-	Status events.SignerStatus `json:"status"` // always "signed"
-}
-
 func payload(e events.Event, origin events.Origin) []byte {
-	const link = "https://files.example.invalid/signed.pdf"
-	var (
-		w      wire
-		actor  *events.Person
-		signer = events.SignerNotified
-	)
-	switch e := e.(type) {
-	case *events.DocViewed:
-		w = wire{Type: events.TypeDocViewed, Status: events.StatusInProgress}
-		actor, signer = &e.Signer, events.SignerViewed
-	case *events.DocSigned:
-		w = wire{Type: events.TypeDocSigned, Status: events.StatusCompleted, SignedFile: cmp.Or(e.SignedFile, link)}
-		actor, signer = &e.Signer, events.SignerSigned
-	case *events.DocRefused:
-		w = wire{Type: events.TypeDocRefused, Status: events.StatusInProgress, Reason: cmp.Or(e.Reason, "The terms are not the ones agreed.")}
-		actor, signer = &e.Signer, events.SignerDeclined
-	case *events.DocCompleted:
-		w = wire{Type: events.TypeDocCompleted, Status: events.StatusCompleted, SignedFile: cmp.Or(e.SignedFile, link)}
-		signer = events.SignerSigned
-	case *events.DocCanceled:
-		w = wire{Type: events.TypeDocCanceled, Status: events.StatusCanceled}
-	case *events.DocExpired:
-		w = wire{Type: events.TypeDocExpired, Status: events.StatusExpired}
-	case *events.Unknown:
-		if len(e.Raw) > 0 {
-			return e.Raw
-		}
-		w = wire{Type: cmp.Or(e.Type, "doc_unknown"), Status: events.StatusInProgress}
-	default:
-		panic(fmt.Sprintf("webhooktest: %T is not an event of package events", e))
+	p := wire.New(e)
+	status, signerStatus := usualStatuses(p.Type)
+	p.Type, p.Token = cmp.Or(p.Type, "doc_unknown"), cmp.Or(p.Token, Token)
+	p.Status, p.Origin = cmp.Or(p.Status, status), cmp.Or(p.Origin, origin)
+	if p.SignedFile != nil {
+		*p.SignedFile = cmp.Or(*p.SignedFile, "https://files.example.invalid/signed.pdf")
 	}
+	if p.Reason != nil {
+		*p.Reason = cmp.Or(*p.Reason, "The terms are not the ones agreed.")
+	}
+	fillSigners(p, signerStatus)
+	return p.JSON()
+}
 
-	base := e.Common()
-	w.Token, w.Status, w.Origin = cmp.Or(base.Token, Token), cmp.Or(base.Status, w.Status), cmp.Or(base.Origin, origin)
-	if base.ExternalID != "" {
-		w.ExternalID = &base.ExternalID
+func usualStatuses(t events.Type) (events.Status, events.SignerStatus) {
+	switch t {
+	case events.TypeDocViewed:
+		return events.StatusInProgress, events.SignerViewed
+	case events.TypeDocRefused:
+		return events.StatusInProgress, events.SignerDeclined
+	case events.TypeDocSigned, events.TypeDocCompleted:
+		return events.StatusCompleted, events.SignerSigned
+	case events.TypeDocCanceled:
+		return events.StatusCanceled, events.SignerNotified
+	case events.TypeDocExpired:
+		return events.StatusExpired, events.SignerNotified
 	}
-	w.fillSigners(base.Signers, actor, signer)
-	return marshal(w)
+	return events.StatusInProgress, events.SignerNotified
 }
 
 // fillSigners makes the signers and the actor agree where either is missing.
-func (w *wire) fillSigners(signers []events.Signer, actor *events.Person, status events.SignerStatus) {
+func fillSigners(p *wire.Payload, status events.SignerStatus) {
 	who := events.Person{Name: "Test Signer", Email: "signer@example.com"}
-	for _, s := range signers {
-		if s.Status == status || len(w.Signers) == 0 {
+	for i, s := range p.Signers {
+		if s.Status == status || i == 0 {
 			who = s.Person()
 		}
-		s.Status = cmp.Or(s.Status, status)
-		w.Signers = append(w.Signers, wireSigner{Signer: s})
+		p.Signers[i].Status = cmp.Or(s.Status, status)
 	}
-	if actor != nil {
-		who = cmp.Or(*actor, who)
-		w.Actor = &wireActor{Person: who, Status: events.SignerSigned}
+	if p.Actor != nil {
+		who = cmp.Or(p.Actor.Person, who)
+		p.Actor.Person = who
 	}
-	if len(signers) == 0 {
-		w.Signers = []wireSigner{{Signer: events.Signer{Name: who.Name, Email: who.Email, Status: status}}}
+	if len(p.Signers) == 0 {
+		p.Signers = []wire.Signer{{Signer: events.Signer{Name: who.Name, Email: who.Email, Status: status}}}
 	}
-}
-
-func marshal[T wire | events.Base](v T) []byte {
-	body, err := json.Marshal(v)
-	if err != nil {
-		panic("webhooktest: " + err.Error()) // Both types hold only text, numbers and nulls.
-	}
-	return body
 }
