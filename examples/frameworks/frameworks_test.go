@@ -73,14 +73,7 @@ var mountings = map[string]mounting{
 			app.Use(func(c fiber.Ctx) error { _ = c.Bind().JSON(new(struct{})); return c.Next() })
 		}
 		frameworks.Fiber(app, v, r)
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		testkit.Must(t, err)
-		go func() { _ = app.Listener(listener, fiber.ListenConfig{DisableStartupMessage: true}) }()
-		t.Cleanup(func() {
-			http.DefaultClient.CloseIdleConnections()
-			testkit.Must(t, app.Shutdown())
-		})
-		return "http://" + listener.Addr().String()
+		return serveFiber(t, app)
 	},
 	"lambda": func(t *testing.T, v *webhook.Verifier, r webhook.Receiver, _ bool) string {
 		return testkit.Serve(t, gateway(t, frameworks.Lambda(v, r), false))
@@ -88,6 +81,17 @@ var mountings = map[string]mounting{
 	"lambda-base64": func(t *testing.T, v *webhook.Verifier, r webhook.Receiver, _ bool) string {
 		return testkit.Serve(t, gateway(t, frameworks.Lambda(v, r), true))
 	},
+}
+
+func serveFiber(t *testing.T, app *fiber.App) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	testkit.Must(t, err)
+	go func() { _ = app.Listener(listener, fiber.ListenConfig{DisableStartupMessage: true}) }()
+	t.Cleanup(func() {
+		http.DefaultClient.CloseIdleConnections()
+		testkit.Must(t, app.Shutdown())
+	})
+	return "http://" + listener.Addr().String()
 }
 
 // gateway stands for API Gateway, and speaks its v2 JSON to Lambda's real handler.
@@ -187,9 +191,11 @@ func TestEachFramework(t *testing.T) {
 			key := s.Key("")
 
 			status, _ := s.post(t, payload("forged"), signature(webhook.NewSecret(key.KeyID, "guess"), payload("forged")))
-			testkit.Equal(t, []int{status, len(s.got)}, []int{401, 0})
+			testkit.Equal(t, status, 401)
+			testkit.Equal(t, len(s.got), 0)
 			status, retryAfter := s.post(t, payload("panic"), signature(key, payload("panic")))
-			testkit.Equal(t, fmt.Sprint(status, " ", retryAfter), "503 30")
+			testkit.Equal(t, status, 503)
+			testkit.Equal(t, retryAfter, "30")
 
 			// Later requests reuse the framework's buffers.
 			for i := range 50 {
@@ -207,10 +213,12 @@ func TestEachFramework(t *testing.T) {
 
 func TestBindingMiddlewareIsNamed(t *testing.T) {
 	for name, want := range map[string]int{"chi": 503, "gin": 503, "echo": 503, "fiber": 200} { // fiber keeps the body
-		s := newService(t, mountings[name], true)
-		status, _ := s.post(t, payload("x"), signature(s.Key(""), payload("x")))
-		testkit.Equal(t, status, want)
-		testkit.Equal(t, strings.Contains(s.log.String(), "body_consumed"), want == 503)
+		t.Run(name, func(t *testing.T) {
+			s := newService(t, mountings[name], true)
+			status, _ := s.post(t, payload("x"), signature(s.Key(""), payload("x")))
+			testkit.Equal(t, status, want)
+			testkit.Equal(t, strings.Contains(s.log.String(), "body_consumed"), want == 503)
+		})
 	}
 }
 
@@ -224,6 +232,7 @@ func TestFiberDoesNotInflateTheBody(t *testing.T) {
 	header.Set("Content-Encoding", "gzip")
 	status, _ := s.post(t, zipped.Bytes(), header)
 	testkit.Equal(t, status, 401)
+	testkit.Contains(t, &s.log, "gzip")
 }
 
 // A frozen refresh sees its timeout pass. The thawed call must fetch again,

@@ -4,6 +4,8 @@
 package frameworks
 
 import (
+	"net/http"
+
 	"github.com/gin-gonic/gin"
 	"github.com/go-chi/chi/v5"
 	"github.com/gofiber/fiber/v3"
@@ -33,4 +35,16 @@ func Echo(server *echo.Echo, v *webhook.Verifier, receiver webhook.Receiver) {
 // where Body() would inflate them, and the handler copies what it hands on.
 func Fiber(app *fiber.App, v *webhook.Verifier, receiver webhook.Receiver) {
 	app.Post("/hooks/sign", adaptor.HTTPHandler(v.Handler(receiver)))
+}
+
+// FiberWithTraces is [Fiber] for an app whose middleware calls c.SetContext, as
+// tracing middleware does. The plain adaptor does not pass that context on.
+func FiberWithTraces(app *fiber.App, v *webhook.Verifier, receiver webhook.Receiver) {
+	handler := v.Handler(receiver)
+	app.Post("/hooks/sign", adaptor.HTTPHandlerWithContext(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if ctx, ok := adaptor.LocalContextFromHTTPRequest(r); ok {
+			r = r.WithContext(ctx)
+		}
+		handler.ServeHTTP(w, r)
+	})))
 }

@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bytedance/sonic"
+	goccy "github.com/goccy/go-json"
 	"github.com/google/go-github/v93/github"
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	stripe "github.com/stripe/stripe-go/v85/webhook"
@@ -29,6 +31,7 @@ import (
 
 const (
 	secretValue = "c2VjcmV0LW9mLXRoaXJ0eS10d28tYnl0"
+	timeout     = 30 * time.Second // the verifier's default
 	turn        = 30 * time.Millisecond
 )
 
@@ -38,7 +41,20 @@ var key = func() webhook.Secret {
 	return s
 }()
 
-var accept = &webhook.Router{DocCompleted: func(context.Context, *events.DocCompleted) error { return nil }}
+// signerCounts are the sizes of the bodies that the handlers are timed on.
+var signerCounts = []int{1, 3, 12, 150, 2000}
+
+// work uses its context, as any call to a database does.
+func work(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	default:
+		return nil
+	}
+}
+
+var accept = &webhook.Router{DocCompleted: func(ctx context.Context, _ *events.DocCompleted) error { return work(ctx) }}
 
 // newVerifier has the default options and the cache.
 func newVerifier() *webhook.Verifier {
@@ -64,8 +80,9 @@ type completion struct {
 
 // peer is another SDK's check of a request that is signed in its own scheme.
 type peer struct {
-	name   string
-	verify func(body []byte) error
+	name      string
+	verify    func(body []byte) error
+	unmarshal func([]byte, any) error
 }
 
 // peers signs r in every scheme. The peers' own helpers parse their own event
@@ -85,13 +102,22 @@ func peers(t testing.TB, r *http.Request, body []byte) []peer {
 
 	stripeHeader := r.Header.Get("Stripe-Signature")
 	return []peer{
-		{"github", func(body []byte) error { return github.ValidateSignature(digest, body, secret) }},
-		{"stripe", func(body []byte) error { return stripe.ValidatePayload(body, stripeHeader, secretValue) }},
-		{"standard", func(body []byte) error { return hook.Verify(body, r.Header) }},
+		{"github", func(body []byte) error { return github.ValidateSignature(digest, body, secret) }, json.Unmarshal},
+		{"stripe", func(body []byte) error { return stripe.ValidatePayload(body, stripeHeader, secretValue) }, json.Unmarshal},
+		{"standard", func(body []byte) error { return hook.Verify(body, r.Header) }, json.Unmarshal},
 	}
 }
 
-func (p peer) handler(receive func(*completion)) http.Handler {
+// handlerPeers adds go-github's check with each of two faster JSON decoders, in
+// their default settings.
+func handlerPeers(t testing.TB, r *http.Request, body []byte) []peer {
+	all := peers(t, r, body)
+	verify := all[0].verify
+	return append(all, peer{"goccy", verify, goccy.Unmarshal}, peer{"sonic", verify, sonic.Unmarshal})
+}
+
+// handler gives receive the context that our own receivers get.
+func (p peer) handler(receive func(context.Context, *completion) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil || p.verify(body) != nil {
@@ -99,11 +125,16 @@ func (p peer) handler(receive func(*completion)) http.Handler {
 			return
 		}
 		var e completion
-		if json.Unmarshal(body, &e) != nil {
+		if p.unmarshal(body, &e) != nil {
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}
-		receive(&e)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), timeout)
+		defer cancel()
+		if receive(ctx, &e) != nil {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
 		w.WriteHeader(http.StatusOK)
 	})
 }
@@ -114,15 +145,22 @@ func TestPeersDoTheSameWork(t *testing.T) {
 	ours, err := events.Parse(body)
 	testkit.Must(t, err)
 	r := webhooktest.NewRawRequest(key, body)
-	for _, p := range peers(t, r, body) {
-		if p.verify(append(bytes.Clone(body), ' ')) == nil {
-			t.Errorf("%s accepts a changed body", p.name)
-		}
-		var read []byte
-		testkit.Replay(t, p.handler(func(e *completion) { read, _ = json.Marshal(e) }), r, body)()
-		theirs, err := events.Parse(read)
-		testkit.Must(t, err)
-		testkit.Equal(t, theirs, ours)
+	for _, p := range handlerPeers(t, r, body) {
+		t.Run(p.name, func(t *testing.T) {
+			if p.verify(append(bytes.Clone(body), ' ')) == nil {
+				t.Error("it accepts a changed body")
+			}
+			var read []byte
+			testkit.Replay(t, p.handler(func(ctx context.Context, e *completion) (err error) {
+				_, timed := ctx.Deadline()
+				testkit.Equal(t, timed, true)
+				read, err = json.Marshal(e)
+				return err
+			}), r, body)()
+			theirs, err := events.Parse(read)
+			testkit.Must(t, err)
+			testkit.Equal(t, theirs, ours)
+		})
 	}
 }
 
@@ -135,34 +173,28 @@ func eachBody(b *testing.B, signers []int, run func(*testing.B, *http.Request, [
 	}
 }
 
-func againstPeers(b *testing.B, signers []int, h http.Handler) {
-	eachBody(b, signers, func(b *testing.B, r *http.Request, body []byte) {
-		var rivals []rig.Contender
-		for _, p := range peers(b, r, body) {
-			rivals = append(rivals, rig.Contender{Name: p.name, Do: testkit.Replay(b, p.handler(func(*completion) {}), r, body)})
-		}
-		rig.Compare(b, 1, turn, testkit.Replay(b, h, r, body), rivals...)
-	})
-}
-
 func BenchmarkHandler(b *testing.B) {
-	againstPeers(b, []int{1, 10, 200, 2000}, newVerifier().Handler(accept))
-}
-
-// BenchmarkHandlerTimed pays for the timer that a receiver's context starts on
-// first use. The peers have no timeout.
-func BenchmarkHandlerTimed(b *testing.B) {
-	againstPeers(b, []int{1}, newVerifier().Handler(&webhook.Router{
-		DocCompleted: func(ctx context.Context, _ *events.DocCompleted) error { return ctx.Err() },
-	}))
+	ours := newVerifier().Handler(accept)
+	eachBody(b, signerCounts, func(b *testing.B, r *http.Request, body []byte) {
+		var rivals []rig.Contender
+		for _, p := range handlerPeers(b, r, body) {
+			theirs := p.handler(func(ctx context.Context, _ *completion) error { return work(ctx) })
+			rivals = append(rivals, rig.Contender{Name: p.name, Do: testkit.Replay(b, theirs, r, body)})
+		}
+		rig.Compare(b, 1, turn, testkit.Replay(b, ours, r, body), rivals...)
+	})
 }
 
 // BenchmarkMiddleware compares with Handler, under an organization's key, for
 // which it must read the body's owner.
 func BenchmarkMiddleware(b *testing.B) {
 	v := newVerifier()
-	own := v.Middleware(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) }))
-	eachBody(b, []int{1, 10, 200}, func(b *testing.B, r *http.Request, body []byte) {
+	own := v.Middleware(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if work(r.Context()) == nil {
+			w.WriteHeader(http.StatusOK)
+		}
+	}))
+	eachBody(b, signerCounts, func(b *testing.B, r *http.Request, body []byte) {
 		rig.Compare(b, 1, turn, testkit.Replay(b, own, r, body), rig.Contender{Name: "handler", Do: testkit.Replay(b, v.Handler(accept), r, body)})
 	})
 }
@@ -188,7 +220,7 @@ func verifyAgainstRivals(b *testing.B, signers []int, goroutines int) {
 	})
 }
 
-func BenchmarkVerify(b *testing.B) { verifyAgainstRivals(b, []int{1, 10, 200}, 1) }
+func BenchmarkVerify(b *testing.B) { verifyAgainstRivals(b, signerCounts, 1) }
 
 // BenchmarkVerifyAllCores would show contention as a lower x-sha256 than
 // BenchmarkVerify's, since SHA-256 shares nothing.
