@@ -5,6 +5,7 @@ package jsonpath
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"iter"
 	"slices"
 	"strings"
@@ -47,11 +48,12 @@ func SameName(a, b string) bool {
 // Value is a part of a valid JSON document. The zero Value is an absent field.
 type Value struct {
 	raw     jx.Raw
+	kind    jx.Type
 	members []member // of an object, which is split once for all its lookups
 }
 
 type member struct {
-	name string
+	name []byte
 	raw  jx.Raw
 }
 
@@ -62,32 +64,46 @@ func Parse(data []byte) (Value, bool) {
 	if !utf8.Valid(data) {
 		data = bytes.ToValidUTF8(data, []byte("\uFFFD"))
 	}
-	if !jx.Valid(data) {
+	d := jx.DecodeBytes(data)
+	v, err := split(d, data)
+	if err == nil && v.kind != jx.Object {
+		err = d.Skip()
+	}
+	if err != nil || d.Skip() != io.EOF { //nolint:errorlint // A wrapped EOF is a second value, cut short.
 		return Value{}, false
 	}
-	return valueOf(data), true
+	return v, true
+}
+
+// split returns the value in raw, which d is about to read. It reads only an object.
+func split(d *jx.Decoder, raw jx.Raw) (Value, error) {
+	v := Value{raw: bytes.TrimSpace(raw), kind: d.Next()}
+	if v.kind != jx.Object {
+		return v, nil
+	}
+	v.members = make([]member, 0, 4)
+	err := d.ObjBytes(func(d *jx.Decoder, name []byte) error {
+		raw, err := d.Raw()
+		v.members = append(v.members, member{name, raw}) // jx reuses no memory when it reads a slice.
+		return err
+	})
+	return v, err
 }
 
 // valueOf, like Items, ignores jx's errors, since Parse has validated the document.
 func valueOf(raw jx.Raw) Value {
-	v := Value{raw: bytes.TrimSpace(raw)}
-	if v.Type() != jx.Object {
-		return v
+	if kind := raw.Type(); kind != jx.Object {
+		return Value{raw: bytes.TrimSpace(raw), kind: kind}
 	}
 	d := jx.GetDecoder()
 	defer jx.PutDecoder(d)
-	d.ResetBytes(v.raw)
-	v.members = make([]member, 0, 6)
-	_ = d.Obj(func(d *jx.Decoder, name string) error {
-		raw, err := d.Raw()
-		v.members = append(v.members, member{name, raw})
-		return err
-	})
+	d.ResetBytes(raw)
+	v, _ := split(d, raw)
 	return v
 }
 
 // Type returns v's JSON type, or jx.Invalid if v is absent.
-func (v Value) Type() jx.Type { return v.raw.Type() }
+func (v Value) Type() jx.Type { return v.kind }
 
 // Exists reports whether the field is there, even if it is null.
 func (v Value) Exists() bool { return len(v.raw) > 0 }
@@ -116,12 +132,12 @@ func (v Value) Get(path string) Value {
 
 func (v Value) find(name string) jx.Raw {
 	for _, m := range slices.Backward(v.members) {
-		if m.name == name {
+		if string(m.name) == name {
 			return m.raw
 		}
 	}
 	for _, m := range slices.Backward(v.members) {
-		if SameName(m.name, name) {
+		if SameName(string(m.name), name) {
 			return m.raw
 		}
 	}
@@ -132,7 +148,7 @@ func (v Value) find(name string) jx.Raw {
 func (v Value) Members() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
 		for _, m := range v.members {
-			if !yield(m.name, valueOf(m.raw)) {
+			if !yield(string(m.name), valueOf(m.raw)) {
 				return
 			}
 		}

@@ -50,7 +50,7 @@ func TestText(t *testing.T) {
 }
 
 func TestParseRefusesWhatIsNotOneDocument(t *testing.T) {
-	for _, document := range []string{``, `{`, `{} {}`, `{} "`, `{}x`, `[1,]`} {
+	for _, document := range []string{``, `{`, `{} {}`, `{} "`, `{}x`, `[1,]`, `{"a":1,}`, `{"a":[tru]}`, `OK`} {
 		if _, ok := jsonpath.Parse([]byte(document)); ok {
 			t.Errorf("%q was accepted", document)
 		}
