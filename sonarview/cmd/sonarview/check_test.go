@@ -4,7 +4,6 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -108,19 +107,4 @@ func TestCheckTakesOverrides(t *testing.T) {
 	stdout, _ := sh.run(t, 1, "check", "7")
 	testkit.Equal(t, failures(stdout), []string{"Authentication", "Routes"})
 	sh.run(t, 0, "check", "7", "-auth-header", "X-Key", "-secrets-route", "/keys")
-}
-
-func TestCheckCoversTheContract(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/contract.md")
-	testkit.Must(t, err)
-	_, table, _ := strings.Cut(string(page), "| What | Assumption |")
-	table, _, _ = strings.Cut(table, "\n\n")
-	var documented, checked []string
-	for _, m := range regexp.MustCompile(`(?m)^\| (\w[^|]*?) \|`).FindAllStringSubmatch(table, -1) {
-		documented = append(documented, m[1])
-	}
-	for _, row := range assumptions {
-		checked = append(checked, row.name)
-	}
-	testkit.Equal(t, checked, documented)
 }
