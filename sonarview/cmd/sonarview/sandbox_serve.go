@@ -145,7 +145,7 @@ func (s *sandbox) load(fresh bool) error {
 		s.warn("The sandbox has its keys and %d signature requests from the last run.", len(s.provider.Requests()))
 	}
 	if s.file.path != "" {
-		s.warn("It is saved in %s. To start again with nothing saved, add -fresh.", s.file.path)
+		s.warn("It is saved in %s. To forget it and start again, add -fresh.", s.file.path)
 	}
 	return nil
 }
