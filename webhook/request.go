@@ -47,7 +47,7 @@ func (v *Verifier) verifyRequest(w http.ResponseWriter, r *http.Request, x *exch
 }
 
 // readAll is io.ReadAll with a limit, and one allocation for a small body. Past
-// 4 KiB it holds at most twice the bytes that have arrived, whatever size is
+// 4 KiB, memory follows the bytes that have arrived, not the size that is
 // claimed. A receiver may keep the result.
 func readAll(r io.Reader, claimed, limit int64) ([]byte, error) {
 	if r == nil {
@@ -69,9 +69,19 @@ func readAll(r io.Reader, claimed, limit int64) ([]byte, error) {
 			if claimed >= size {
 				expected = claimed
 			}
-			body = append(make([]byte, 0, min(2*size-1, expected)+1), body...)
+			body = append(make([]byte, 0, nextSize(size, expected)+1), body...)
 		}
 	}
+}
+
+// nextSize is at most 2.5 times the bytes that have arrived. It counts down from
+// the size that is expected, so that the last step fits exactly and little is
+// copied on the way.
+func nextSize(arrived, expected int64) int64 {
+	for expected > arrived*5/2 {
+		expected = expected/5*2 + 2
+	}
+	return expected
 }
 
 func explainRead(err error) error {

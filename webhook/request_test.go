@@ -50,7 +50,7 @@ type trickle struct {
 }
 
 func (r *trickle) Read(p []byte) (int, error) {
-	if held := r.arrived + cap(p); held > max(4096, 2*r.arrived) {
+	if held := r.arrived + cap(p); held > max(4096, 3*r.arrived) {
 		r.t.Fatalf("%d bytes are held for %d that arrived", held, r.arrived)
 	}
 	if r.arrived > 900_000 {
