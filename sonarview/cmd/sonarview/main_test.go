@@ -94,7 +94,7 @@ func TestHelpAndUsage(t *testing.T) {
 		"sandbox create x -signer Ana":   "e-mail address",
 		"sandbox complete order-1":       "sandbox list",
 		"sandbox complete 1 -reason no":  "-reason has no use",
-		"check 1 2":                      "not one",
+		"check one":                      "not the number",
 	} {
 		t.Run(line, func(t *testing.T) {
 			_, stderr := shell{}.run(t, 2, strings.Fields(line)...)

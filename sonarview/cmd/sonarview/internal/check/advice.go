@@ -1,0 +1,90 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+)
+
+// placeholder stands in the printed profile for each value that the user must
+// choose. Left in, it names no field and no word, so it proves nothing.
+const placeholder = "CHOOSE"
+
+// advice is how the profile has to change.
+type advice struct {
+	given   profile // as the user wrote it
+	certain []string
+	added   profile
+	choices []choice
+}
+
+// choice is a key that only the user can settle.
+type choice struct {
+	key, ask string
+	options  []option
+}
+
+type option struct{ value, note string }
+
+// add records a line that is certain.
+func (a *advice) add(key, value string) {
+	a.certain, a.added[key] = append(a.certain, key), value
+}
+
+func (a *advice) offer(ch choice) {
+	if !slices.ContainsFunc(a.choices, func(old choice) bool { return old.key == ch.key }) {
+		a.choices = append(a.choices, ch)
+	}
+}
+
+// lines prints a whole profile, since lines that go into different sections of
+// a JSON file are hard to paste.
+func (a *advice) lines() (lines []string) {
+	if len(a.certain)+len(a.choices) == 0 {
+		return nil
+	}
+	next := maps.Clone(a.given)
+	maps.Copy(next, a.added)
+	for _, ch := range a.choices {
+		next[ch.key] = placeholder
+	}
+
+	if len(a.certain) > 0 {
+		lines = append(lines, "", "These lines are certain:")
+		for _, key := range a.certain {
+			lines = append(lines, fmt.Sprintf("  %s = %q", key, a.added[key]))
+		}
+	}
+	lines = append(lines, "", "This is your profile with the new lines. Save it in a file, and give that file with -profile:", "")
+	lines = append(lines, next.lines()...)
+	if len(a.choices) > 0 {
+		lines = append(lines, "", fmt.Sprintf("Replace each %q in the file with a value from below. Use the provider's docs to decide.", placeholder))
+	}
+	for _, ch := range a.choices {
+		lines = append(append(lines, ""), ch.lines()...)
+	}
+	return lines
+}
+
+func (ch choice) lines() []string {
+	lines := []string{fmt.Sprintf("Choose %s. %s", ch.key, ch.ask)}
+	width := 0
+	for _, o := range ch.options {
+		if o.note != "" {
+			width = max(width, utf8.RuneCountInString(strconv.Quote(o.value)))
+		}
+	}
+	for _, o := range ch.options {
+		if o.note == "" {
+			lines = append(lines, fmt.Sprintf("  %q", o.value))
+		} else {
+			lines = append(lines, fmt.Sprintf("  %-*q  %s", width, o.value, o.note))
+		}
+	}
+	if len(ch.options) == 0 && ch.key != "organization" {
+		lines = append(lines, "  The check found no candidate.")
+	}
+	return lines
+}

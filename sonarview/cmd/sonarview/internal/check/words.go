@@ -1,0 +1,71 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sonarview-go/sonarsign/events"
+)
+
+// vocabulary is one part of the profile's "words".
+type vocabulary struct {
+	key     string
+	subject string
+	ours    []option
+}
+
+var (
+	scopeWords = vocabulary{"words.scopes", "scope", []option{
+		{string(events.ScopeAccount), "All the organizations of the account share the key."},
+		{string(events.ScopeOrganization), "One organization alone holds the key. A wrong choice here gives false proofs."},
+	}}
+	statusWords = vocabulary{"words.statuses", "status of a signature request", []option{
+		{string(events.StatusDraft), "It has not been sent."},
+		{string(events.StatusSent), "It has been sent to the signers."},
+		{string(events.StatusInProgress), "The signers are working on it."},
+		{string(events.StatusCompleted), "Everyone has signed."},
+		{string(events.StatusCanceled), "It was canceled."},
+		{string(events.StatusExpired), "Its deadline has passed."},
+	}}
+	signerWords = vocabulary{"words.signer_statuses", "status of a signer", []option{
+		{string(events.SignerPending), "The signer has not been told yet."},
+		{string(events.SignerNotified), "The signer has been told."},
+		{string(events.SignerViewed), "The signer has opened the document."},
+		{string(events.SignerSigned), "The signer has signed."},
+		{string(events.SignerDeclined), "The signer has refused to sign."},
+	}}
+)
+
+// translate returns our word for the provider's, or "" if the profile has none.
+func (c *checker) translate(v vocabulary, word string) string {
+	if slices.ContainsFunc(v.ours, func(o option) bool { return o.value == foldWord(word) }) {
+		return foldWord(word)
+	}
+	return c.current[v.keyOf(word)]
+}
+
+func (v vocabulary) keyOf(word string) string { return v.key + "." + foldWord(word) }
+
+func foldWord(word string) string { return strings.ToLower(strings.TrimSpace(word)) }
+
+// knows tests whether each value of a field has a translation.
+func (c *checker) knows(v vocabulary) func(*field) bool {
+	return shaped(func(word string) bool { return c.translate(v, word) != "" })
+}
+
+// judgeWords asks what each unknown word means. These are the only values that
+// a report shows, so it shows none that is not shaped like a word.
+func (c *checker) judgeWords(row assumption, v vocabulary, words ...string) {
+	const maxWords = 20
+	for _, word := range words[:min(len(words), maxWords)] {
+		switch {
+		case c.translate(v, word) != "":
+		case !isWord(word):
+			c.note(row, fails, "The %s is not a word, so the profile may name the wrong field. If the field is right, add its value to %s.", v.subject, v.key)
+		default:
+			c.note(row, fails, "The %s is %q, and %s does not say what that means.", v.subject, word, v.key)
+			c.offer(choice{key: v.keyOf(word), ask: fmt.Sprintf("What does %q mean, as the %s?", word, v.subject), options: v.ours})
+		}
+	}
+}
