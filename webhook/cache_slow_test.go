@@ -90,3 +90,21 @@ func TestCacheHeedsRetryAfter(t *testing.T) {
 		})
 	}
 }
+
+// frozen stops the fetch's goroutine for an hour, as Lambda does between calls,
+// just before the cache looks at the clock.
+type frozen struct{ once *sync.Once }
+
+func (f frozen) Error() string {
+	f.once.Do(func() { time.Sleep(time.Hour) })
+	return "the connection was lost"
+}
+
+func TestFailureFromBeforeAFreezeDelaysNoFetch(t *testing.T) {
+	withCache(t, func(t *testing.T, a *api) {
+		a.fail(func(context.Context) error { return frozen{new(sync.Once)} })
+		testkit.ErrorIs(t, a.Refresh(t.Context()), webhook.ErrSecretsUnavailable)
+		a.set("k1")
+		a.expect("k1", nil)
+	})
+}

@@ -3,9 +3,11 @@ package webhook_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
@@ -59,5 +61,16 @@ func TestReceiverContextPrintsNoBody(t *testing.T) {
 	private := []byte("signer@example.com")
 	testkit.Contains(t, string(body), string(private))
 	testkit.Contains(t, printed, "WithDeadline")
-	testkit.Omits(t, printed, string(private), fmt.Sprintf("%x", private), strings.Trim(fmt.Sprint(private), "[]"))
+	testkit.Omits(t, printed, string(private), fmt.Sprintf("%x", private), strings.Trim(fmt.Sprintf("%d", private), "[]"))
+}
+
+func TestEndlessTimeoutDoesNotOverflow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		v := newRig(webhook.StaticSecrets(key), webhook.Options{Timeout: math.MaxInt64})
+		serve(v.Handler(webhook.ReceiverFunc(func(ctx context.Context, _ events.Event) error {
+			time.Sleep(time.Hour)
+			return ctx.Err()
+		})), signed())
+		testkit.Equal(t, v.log.String(), "")
+	})
 }

@@ -94,7 +94,7 @@ func TestForwardJudgesTheAnswer(t *testing.T) {
 		"204":          {func(w writer, _ *http.Request) { w.WriteHeader(103); w.WriteHeader(204) }, "processed", ""},
 		"500":          {func(w writer, _ *http.Request) { http.Error(w, "PRIVATE", 500) }, "receiver_failed", "answered 500"},
 		"410":          {func(w writer, _ *http.Request) { w.WriteHeader(410) }, "receiver_failed", "answered 410"},
-		"redirect":     {http.RedirectHandler("/login", 302).ServeHTTP, "receiver_failed", "answered 302"},
+		"redirect":     {http.RedirectHandler("/login", http.StatusFound).ServeHTTP, "receiver_failed", "answered 302"},
 		"no route":     {http.NotFound, "receiver_failed", `POST "/"`},
 		"own check":    {func(w writer, _ *http.Request) { w.WriteHeader(401) }, "receiver_failed", "sends no signature"},
 		"out of time":  {func(_ writer, r *http.Request) { <-r.Context().Done() }, "receiver_timeout", "deadline"},

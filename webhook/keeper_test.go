@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"testing"
+	"unsafe"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/intake"
@@ -57,4 +58,24 @@ func TestKeeperSeesEverySignedDelivery(t *testing.T) {
 			testkit.Equal(t, calls, 2)
 		})
 	}
+}
+
+// fiber gives out strings that point into a buffer which it then reuses.
+func TestNothingKeptPointsIntoTheHeader(t *testing.T) {
+	want := webhooktest.Sign(key, body)
+	buffer := []byte(want)
+	nameless := storeFunc(func(context.Context, string) (webhook.Secret, error) { return webhook.NewSecret("", key.Reveal()), nil })
+	var (
+		arrival  intake.Arrival
+		delivery webhook.Delivery
+	)
+	webhook.NewVerifier(nameless, nil).Dispatch(t.Context(), body, unsafe.String(&buffer[0], len(buffer)),
+		keeperFunc(func(ctx context.Context, a intake.Arrival) error {
+			arrival = a
+			delivery, _ = webhook.FromContext(ctx)
+			return nil
+		}))
+	clear(buffer)
+	testkit.Equal(t, arrival.Signature, want)
+	testkit.Equal(t, delivery.KeyID, "k1")
 }

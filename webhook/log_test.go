@@ -80,3 +80,16 @@ func TestReceiverThatHangsIsLogged(t *testing.T) {
 		testkit.Equal(t, strings.Count(v.log.String(), "\n"), 1)
 	})
 }
+
+func TestDeliveryLogsNoBody(t *testing.T) {
+	var log testkit.Buffer
+	log.Logger().Info("", "d", webhook.Delivery{Body: []byte("PRIVATE"), KeyID: "k1"})
+	testkit.Contains(t, &log, "d.key_id=k1 d.bytes=7\n")
+}
+
+func TestSendersKeyIDIsQuotedAndShortened(t *testing.T) {
+	id := "a\n\x1b" + strings.Repeat("x", 1000)
+	_, err := staticRig(key).Verify(body, webhooktest.Sign(webhook.NewSecret(id, "guess"), body))
+	testkit.Contains(t, err, `"a\n\x1bxxx`)
+	testkit.Omits(t, err, strings.Repeat("x", 48))
+}

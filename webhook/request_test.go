@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/sonarview-go/sonarsign/internal/testkit"
@@ -97,6 +98,35 @@ func TestStalledBodyEnds(t *testing.T) {
 			testkit.Must(t, err)
 			defer resp.Body.Close()
 			testkit.Equal(t, resp.StatusCode, c.status)
+		})
+	}
+}
+
+type deadlineRecorder struct {
+	*httptest.ResponseRecorder
+	limits []time.Duration // 0 stands for no deadline
+}
+
+func (w *deadlineRecorder) SetReadDeadline(deadline time.Time) error {
+	w.limits = append(w.limits, max(0, time.Until(deadline)))
+	return nil
+}
+
+func TestBodyDeadline(t *testing.T) {
+	for name, c := range map[string]struct {
+		readTimeout time.Duration
+		want        []time.Duration
+	}{
+		"set for the body, then lifted": {0, []time.Duration{10 * time.Second, 0}},
+		"the server's own is kept":      {time.Minute, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				ctx := context.WithValue(t.Context(), http.ServerContextKey, &http.Server{ReadTimeout: c.readTimeout})
+				w := &deadlineRecorder{ResponseRecorder: httptest.NewRecorder()}
+				staticRig(key).Handler(accept).ServeHTTP(w, signed().WithContext(ctx))
+				testkit.Equal(t, w.limits, c.want)
+			})
 		})
 	}
 }

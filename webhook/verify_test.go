@@ -33,13 +33,15 @@ func TestDigestsComputedElsewhere(t *testing.T) {
 		{strings.Repeat("\xaa", 20), strings.Repeat("\xdd", 50), "773ea91e36800e46854db8ebd09181a72959098b3ef8c122d9635514ced565fe"},
 		{strings.Repeat("\xaa", 131), "Test Using Larger Than Block-Size Key - Hash Key First", "60e431591ee0b67f0d8a26aacbf5b77f8e0bc6213728c5140546040f0ee37f54"},
 	} {
-		secret, header := webhook.NewSecret("k", c.secret), "keyId=k,sha256="+c.digest
-		testkit.Equal(t, webhooktest.Sign(secret, []byte(c.body)), header)
-		for range 2 { // The second round reuses the keyed state.
-			d, err := staticRig(secret).Verify([]byte(c.body), header)
-			testkit.Must(t, err)
-			testkit.Equal(t, d, webhook.Delivery{Body: []byte(c.body), KeyID: "k"})
-		}
+		t.Run(c.digest, func(t *testing.T) {
+			secret, header := webhook.NewSecret("k", c.secret), "keyId=k,sha256="+c.digest
+			testkit.Equal(t, webhooktest.Sign(secret, []byte(c.body)), header)
+			for range 2 { // The second round reuses the keyed state.
+				d, err := staticRig(secret).Verify([]byte(c.body), header)
+				testkit.Must(t, err)
+				testkit.Equal(t, d, webhook.Delivery{Body: []byte(c.body), KeyID: "k"})
+			}
+		})
 	}
 }
 
@@ -163,7 +165,7 @@ func TestSecretsPrintRedacted(t *testing.T) {
 	text := testkit.Renderings(key, &key, holder{key, &key, []webhook.Secret{key}}, []webhook.Secret{key}, webhook.StaticSecrets(key), cache, v)
 	value := []byte(key.Reveal())
 	testkit.Omits(t, text, string(value), fmt.Sprintf("%x", value), strings.Trim(fmt.Sprintf("%d", value), "[]"))
-	testkit.Contains(t, text, `KeyID:"k1"`, "REDACTED")
+	testkit.Contains(t, text, `KeyID:"k1"`, "REDACTED", `"v":"Secret{KeyID:`)
 
 	testkit.Equal(t, key, webhook.NewSecret("k1", "first-secret-value"))
 	testkit.Equal(t, key.Equal(webhook.NewSecret("k1", "other")), false)
