@@ -43,7 +43,7 @@ func testFollowingCheck(t *testing.T, p provider, command string) {
 
 var (
 	printedProfile = regexp.MustCompile(`(?ms)^\{$.*?^\}$`)
-	printedChoice  = regexp.MustCompile(`(?m)^Choose (.+?)\. .*\n((?:  .*\n)*)`)
+	printedChoice  = regexp.MustCompile(`(?m)^Choose (.+?)\. `)
 	printedOption  = regexp.MustCompile(`(?m)^  (".*?")(?:  +(.*))?$`)
 )
 
@@ -60,11 +60,14 @@ func follow(t *testing.T, output string, right profile) profile {
 			t.Errorf("check is certain that %s is %q, but it is %q", key, value, docs[key])
 		}
 	}
-	for _, choice := range printedChoice.FindAllStringSubmatch(output, -1) {
-		key := choice[1]
-		for _, option := range printedOption.FindAllStringSubmatch(choice[2], -1) {
-			if value, _ := strconv.Unquote(option[1]); value == docs[key] {
-				next[key] = value
+	for paragraph := range strings.SplitSeq(output, "\n\n") {
+		for _, choice := range printedChoice.FindAllStringSubmatch(paragraph, -1) {
+			key := choice[1]
+			for _, option := range printedOption.FindAllStringSubmatch(paragraph, -1) {
+				if value, _ := strconv.Unquote(option[1]); value != docs[key] {
+					continue
+				}
+				next[key] = docs[key]
 				if strings.Contains(option[2], `also set "organization"`) {
 					next["organization"] = docs["organization"]
 				}

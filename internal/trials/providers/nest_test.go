@@ -26,7 +26,7 @@ const nestAccount = "0d8f6b3a-c1e7-4295-8a40-7f2e9d5c1b68"
 func nestSecret(k key) string { return "whsec_" + hex.EncodeToString(k.random) }
 
 func nestEnum(word string) string {
-	return cmp.Or(map[string]string{"canceled": "CANCELLED", "declined": "REJECTED"}[word], strings.ToUpper(word)) //nolint:misspell // The provider's spelling.
+	return cmp.Or(map[string]string{"canceled": "CANCELLED", "declined": "REJECTED"}[word], strings.ToUpper(word))
 }
 
 func nestException(w http.ResponseWriter, status int, message any) {

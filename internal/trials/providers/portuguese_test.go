@@ -63,7 +63,7 @@ func portugueseAPI(b *backend) http.Handler {
 		solicitacao := object{"numero": e.number, "identificador": e.token, "titulo": "Cédula de crédito", "situacao": situacoes[e.status],
 			"tipoAssinatura": "Avançada", "contaId": "cta_51Vd0RnE", "prazo": "20/12/2026", "signatarios": signatarios,
 			"organizacao": object{"codigo": b.ours, "razaoSocial": "Crédito Azul S.A.", "cnpj": "12.345.678/0001-95"},
-			"historico":   []object{{"acao": "Criada", "autor": "paula@example.com", "em": "20/11/2026 09:00:00"}}}
+			"historico":   []object{{"acao": "Criada", "usuario": "paula@example.com", "em": "20/11/2026 09:00:00"}}}
 		if e.externalID != "" {
 			solicitacao["referenciaExterna"] = e.externalID
 		}

@@ -96,6 +96,9 @@ func TestCheckJudgesTheResentDelivery(t *testing.T) {
 			testkit.Equal(t, exit != 0, c.failed != "")
 			testkit.Equal(t, certainLines(stdout), c.certain)
 			testkit.Contains(t, stdout, c.says)
+			if c.failed == "" {
+				testkit.Omits(t, stdout, "must hold first", "No delivery came")
+			}
 		})
 	}
 }

@@ -125,7 +125,7 @@ func TestCheckIsCertainOnlyOnEvidence(t *testing.T) {
 		"an owner that the status has": {changes: keysAre(`{` + key + `,"scope":"organization","team":"org-1"},{` + key + `,"scope":"organization","team":"org-2"}`),
 			certain: `secrets.organization = "team"`},
 		"our id on every key": {changes: keysAre(`{` + key + `,"scope":"org","caller":"org-1"},{` + key + `,"scope":"org","caller":"org-1"}`),
-			choose: "words.scopes.org, secrets.organization"},
+			choose: "secrets.organization, words.scopes.org"},
 		"a sibling's key despite the profile": {changes: keysAre(`{` + key + `,"scope":"organization","team":"org-1"},{` + key + `,"scope":"organization","team":"org-2"}`),
 			profile: `{"organization":"org-1","secrets":{"organization":"-"}}`, choose: "secrets.organization"},
 		"no organization of our own": {profile: `{"secrets":{"organization":"-"}}`, choose: "organization"},

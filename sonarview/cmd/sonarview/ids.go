@@ -42,15 +42,6 @@ func isPadding(r rune) bool {
 	return unicode.IsSpace(r) || strings.ContainsRune("\"'`“”‘’\uFEFF\u200B", r)
 }
 
-// parseID reads an argument that must be the number of one signature request.
-func parseID(arg string) (sonarview.RequestID, error) {
-	r, err := parseRef(arg)
-	if err != nil || r.id == 0 {
-		return 0, usagef("%.40q is not one signature request's number", arg)
-	}
-	return r.id, nil
-}
-
 // reading is what the input held.
 type reading struct {
 	refs   []ref    // in the order given, each once

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -39,9 +40,9 @@ func (a *advice) offer(ch choice) {
 	}
 }
 
-// lines prints a whole profile, since lines that go into different sections of
+// steps prints a whole profile, since lines that go into different sections of
 // a JSON file are hard to paste.
-func (a *advice) lines() (lines []string) {
+func (a *advice) steps() (lines []string) {
 	if len(a.certain)+len(a.choices) == 0 {
 		return nil
 	}
@@ -62,14 +63,24 @@ func (a *advice) lines() (lines []string) {
 	if len(a.choices) > 0 {
 		lines = append(lines, "", fmt.Sprintf("Replace each %q in the file with a value from below. Use the provider's docs to decide.", placeholder))
 	}
-	for _, ch := range a.choices {
-		lines = append(append(lines, ""), ch.lines()...)
+	// In the order of the file. Words of one kind share their list of meanings.
+	choices := slices.SortedFunc(slices.Values(a.choices), func(a, b choice) int { return strings.Compare(a.key, b.key) })
+	shares := func(i int) bool {
+		return i > 0 && i < len(choices) && strings.HasPrefix(choices[i].key, "words.") && slices.Equal(choices[i-1].options, choices[i].options)
+	}
+	for i, ch := range choices {
+		if !shares(i) {
+			lines = append(lines, "")
+		}
+		lines = append(lines, fmt.Sprintf("Choose %s. %s", ch.key, ch.ask))
+		if !shares(i + 1) {
+			lines = append(lines, ch.optionLines()...)
+		}
 	}
 	return lines
 }
 
-func (ch choice) lines() []string {
-	lines := []string{fmt.Sprintf("Choose %s. %s", ch.key, ch.ask)}
+func (ch choice) optionLines() (lines []string) {
 	width := 0
 	for _, o := range ch.options {
 		if o.note != "" {

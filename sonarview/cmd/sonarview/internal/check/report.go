@@ -101,6 +101,9 @@ type Report struct {
 // note adds a remark to a row. A later reason for not trying replaces an earlier one.
 func (r *Report) note(row assumption, v verdict, format string, args ...any) {
 	f := &r.findings[row]
+	if v == untried && f.verdict != untried {
+		return
+	}
 	f.verdict = max(f.verdict, v)
 	added := remark{v, strings.TrimSpace(fmt.Sprintf(format, args...))}
 	f.remarks = slices.DeleteFunc(f.remarks, func(old remark) bool { return old.verdict == untried })
@@ -174,5 +177,5 @@ func (r *Report) Lines() []string {
 	}
 	lines = append(lines, "", fmt.Sprintf("Hold: %d. Fail: %d. Missing: %d. Warnings: %d. Not tried: %d.",
 		counts[holds], counts[fails], counts[missing], counts[warning], counts[untried]))
-	return append(lines, r.advice.lines()...)
+	return append(lines, r.steps()...)
 }
