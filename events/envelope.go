@@ -64,8 +64,9 @@ type Person struct {
 	Email string `json:"email"`
 }
 
-// Identity tells signers of one envelope apart: the e-mail address, else the
-// name, in lower case and with spaces folded. It is empty if both are.
+// Identity is the e-mail address or, if there is none, the name, in lower case
+// and with spaces folded. It is empty if both are. Two signers of one envelope
+// can share it; dedupe.KeyOf tells their refusals apart.
 func (p Person) Identity() string {
 	if email := normalize(p.Email); email != "" {
 		return email

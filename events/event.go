@@ -48,7 +48,7 @@ type Base struct {
 	Envelope
 	Origin
 
-	// RequestID is zero unless package reconcile has set it.
+	// RequestID is zero unless package inbox or reconcile has set it.
 	RequestID RequestID `json:"-"`
 	// Recovered marks an event that the daily check made from the API's
 	// answer, rather than one that the provider delivered.
@@ -90,9 +90,13 @@ type DocSigned struct {
 type DocRefused struct {
 	Base
 	Signer Person `json:"signer_who_signed"`
-	// Reason is the signer's own text. It may hold any character, including
-	// U+0000, which PostgreSQL's text and jsonb refuse.
+	// Reason is the signer's own text. It is empty in a recovered refusal, since
+	// only a delivery carries it.
 	Reason string `json:"rejected_reason"`
+	// Ordinal numbers the refusals of signers who have the same name and e-mail
+	// address, from 1. It is set only when Signers comes from the API. If it is 0,
+	// this refusal is the last of theirs that Signers shows.
+	Ordinal int `json:"-"`
 }
 
 // Who returns Signer or, if that is blank, the envelope's only declined signer.

@@ -35,7 +35,7 @@ func TestKeeperSeesEverySignedDelivery(t *testing.T) {
 		"junk accepted": {junk, func(context.Context, intake.Arrival) error { return nil }, events.ErrInvalidPayload, "processed"},
 		"not stored":    {junk, func(_ context.Context, a intake.Arrival) error { return errors.Join(a.Err, io.EOF) }, events.ErrInvalidPayload, "receiver_failed"},
 		"panic":         {junk, func(context.Context, intake.Arrival) error { panic("boom") }, events.ErrInvalidPayload, "receiver_panicked"},
-		"duplicate":     {string(body), func(ctx context.Context, _ intake.Arrival) error { receipt.Note(ctx, true); return nil }, nil, "duplicate"},
+		"duplicate":     {string(body), func(ctx context.Context, _ intake.Arrival) error { receipt.From(ctx).Note(true); return nil }, nil, "duplicate"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			payload, calls := []byte(c.payload), 0

@@ -2,6 +2,7 @@
 package panics
 
 import (
+	"errors"
 	"fmt"
 	"runtime/debug"
 )
@@ -23,4 +24,18 @@ func Catch(fn func() error) (err error) {
 		}
 	}()
 	return fn()
+}
+
+var errExited = errors.New("the function ended its goroutine with runtime.Goexit, as t.Fatal does, and gave no result")
+
+// Isolate is [Catch] on a goroutine of its own, so that a call to
+// runtime.Goexit in fn is an error too.
+func Isolate(fn func() error) error {
+	err, done := errExited, make(chan struct{})
+	go func() {
+		defer close(done)
+		err = Catch(fn)
+	}()
+	<-done
+	return err
 }

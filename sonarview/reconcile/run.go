@@ -2,188 +2,121 @@ package reconcile
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"iter"
-	"sync"
+	"log/slog"
 	"time"
 
-	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/errtree"
-	"github.com/sonarview-go/sonarsign/internal/option"
-	"github.com/sonarview-go/sonarsign/internal/panics"
-	"github.com/sonarview-go/sonarsign/internal/receipt"
+	"github.com/sonarview-go/sonarsign/internal/sweep"
+	"github.com/sonarview-go/sonarsign/internal/truth"
 	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
-// ErrCompletionSkipped is a recovered completion for which the receiver
-// returned webhook.ErrSkip.
-var ErrCompletionSkipped = errors.New("reconcile: the receiver skipped a completion; handle DocCompleted, not DocSigned")
+var (
+	// ErrCompletionSkipped is a recovered completion for which the receiver
+	// returned webhook.ErrSkip.
+	ErrCompletionSkipped = sweep.ErrCompletionSkipped
+	// ErrUnknownStatus is a status, of an envelope or a signer, that this version
+	// does not know. The daily check fails on it, since it could hide an event.
+	ErrUnknownStatus = truth.ErrUnknownStatus
+)
 
 // Options tunes [Run]. Nil, or a zero field, means the default.
 type Options struct {
-	// Concurrency is how many requests are checked at once. Default: 8.
+	// Concurrency is how many signature requests are checked at once. Default: 8.
 	Concurrency int
 	// Timeout ends the receiver's context, for each event. Default: 30 seconds.
 	Timeout time.Duration
-	// Progress is called after each request with the report so far, one call at
-	// a time. Default: none.
+	// Progress is called after each signature request with the report so far, one
+	// call at a time. Default: none.
 	Progress func(Report)
+	// Logger is told of a receiver that runs on after its timeout. Default:
+	// slog.Default().
+	Logger *slog.Logger
 }
 
-// Report is what a run did.
+// Report is what a check did.
 type Report struct {
-	// Checked counts requests, including those that failed.
+	// Checked counts signature requests, including those that failed.
 	Checked int
-	// Recovered counts events that the receiver processed. Behind dedupe.Once,
-	// these are the ones that the webhook had missed.
+	// Recovered counts events that were made from the API's answer and processed.
+	// Behind dedupe.Once or in an inbox, these are the ones that no webhook brought.
 	Recovered int
-	// Duplicates counts events that dedupe.Once had seen.
+	// Duplicates counts events that were already done.
 	Duplicates int
 	// Skipped counts events, other than completions, that the receiver skipped.
 	Skipped int
-	// Failures has an entry for each request that failed.
+	// Delivered counts the stored deliveries that an inbox processed.
+	Delivered int
+	// Failures has an entry for each signature request that failed.
 	Failures []Failure
 }
 
-// Failure is a request that could not be checked, or whose event failed.
+// Failure is a signature request that could not be checked, or whose event failed.
 type Failure struct {
 	RequestID sonarview.RequestID
-	Err       error
+	// Token is empty if it is not known, as when Run's status query fails.
+	Token string
+	Err   error
 }
 
-// Run is the daily check. It asks for the status of each request in open, and
-// hands r the events that the status implies: refusals first, then the
+// Run is the daily check. It asks for the status of each signature request in
+// open, and hands r the events that the status implies: refusals first, then the
 // completion, cancellation or expiry. They have Recovered and RequestID set, no
 // PDF link and no reason, and are proven for the organization that the API
 // names. r gets them again on every run, so put it behind dedupe.Once.
 //
-// open yields the requests whose work is unfinished, and is read as the run goes.
-// Do not let it hold a connection that r needs: read it in pages.
+// open yields the signature requests whose work is unfinished. It is read while
+// the run goes on, so read it in pages and hold no connection that r needs.
 //
-// A request's failure does not stop the others: it is in the report, and Run
-// returns an error. A request with a failed refusal, or an unknown status that
-// could hide one, does not get its final event, so that it stays open.
+// One failure does not stop the others: it is in the report, and Run returns an
+// error. If a refusal fails, or an unknown status could hide one, r does not get
+// that envelope's last event, so that you keep it open.
 //
-// A 429 pauses every query. The run stops early if ctx
-// ends, open fails, the credentials are refused (a 401, or 25 answers of 403
-// before any success), or 429s go on for some minutes with no success.
+// A 429, or a 503 with Retry-After, pauses every query. The run stops early, and
+// says why, if:
+//
+//   - ctx ends, or open fails;
+//   - the credentials are refused: a 401, or 25 answers of 403 before any success;
+//   - the API is down: 25 queries in a row get a 5xx or no answer;
+//   - the API asks for a pause of over 15 minutes, or for 12 pauses in a row.
 func Run(ctx context.Context, status StatusFunc, open iter.Seq2[sonarview.RequestID, error], r webhook.Receiver, opts *Options) (Report, error) {
-	// Stopping ends the queries. Events that are with the receiver may finish.
-	queries, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	c := &check{pacer: pacer{status: status, stop: stop}, receiver: r}
-	if opts != nil {
-		c.opts = *opts
+	if opts == nil {
+		opts = new(Options)
 	}
-	option.Default(&c.opts.Concurrency, 8)
-	option.Default(&c.opts.Timeout, 30*time.Second)
+	tuning := sweep.Options[Failure]{Concurrency: opts.Concurrency, Timeout: opts.Timeout, Logger: opts.Logger}
+	if progress := opts.Progress; progress != nil {
+		tuning.Progress = func(r sweep.Report[Failure]) { progress(Report(r)) }
+	}
+	run := sweep.Start(ctx, tuning)
 
-	ids := make(chan sonarview.RequestID)
-	var workers sync.WaitGroup
-	for range c.opts.Concurrency {
-		workers.Go(func() {
-			for id := range ids {
-				var tally Report
-				err := panics.Catch(func() error { return c.request(ctx, queries, id, &tally) })
-				c.record(id, tally, err)
+	run.Each("listing the open signature requests", func(yield func(sweep.Task, error) bool) {
+		for id, err := range open {
+			task := func(tally *sweep.Tally) error { return check(ctx, run, status, id, r, tally) }
+			if err == nil && run.Stopped() || !yield(task, err) {
+				return
 			}
-		})
-	}
-	inputErr := panics.Catch(func() error { return feed(queries, open, ids) })
-	close(ids)
-	workers.Wait()
-
-	var errs []error
-	if cause := context.Cause(queries); cause != nil {
-		errs = append(errs, fmt.Errorf("reconcile: stopped early: %w", cause))
-	}
-	if inputErr != nil {
-		errs = append(errs, fmt.Errorf("reconcile: listing the open requests: %w", inputErr))
-	}
-	if failures := c.report.Failures; len(failures) > 0 {
-		errs = append(errs, fmt.Errorf("reconcile: %d of %d requests failed, first request %d: %w",
-			len(failures), c.report.Checked, failures[0].RequestID, failures[0].Err))
-	}
-	return c.report, errors.Join(errs...)
-}
-
-func feed(ctx context.Context, open iter.Seq2[sonarview.RequestID, error], ids chan<- sonarview.RequestID) error {
-	for id, err := range open {
-		if err != nil || ctx.Err() != nil {
-			return err
 		}
-		select {
-		case ids <- id:
-		case <-ctx.Done():
-			return nil
-		}
+	})
+	report, err := run.Finish("reconcile")
+	return Report(report), err
+}
+
+func check(ctx context.Context, run *sweep.Run[Failure], status StatusFunc, id sonarview.RequestID, r webhook.Receiver, tally *sweep.Tally) error {
+	if run.Stopped() {
+		return nil
 	}
-	return nil
-}
-
-// check is one run.
-type check struct {
-	pacer    pacer
-	receiver webhook.Receiver
-	opts     Options
-
-	mu     sync.Mutex
-	report Report
-}
-
-func (c *check) request(ctx, queries context.Context, id sonarview.RequestID, tally *Report) error {
-	request, err := c.pacer.ask(queries, id)
+	tally.RequestID, tally.Checked = id, 1
+	request, err := run.Ask(func(ctx context.Context) (*sonarview.Request, error) { return status.ask(ctx, id) })
 	if err != nil {
 		return err
 	}
-	blind := blindSpot(request)
-	for _, e := range recoverEvents(id, request) {
-		if blind != nil && e.Common().Type != events.TypeDocRefused {
-			break
-		}
-		if err := c.deliver(ctx, e, tally); err != nil {
-			return fmt.Errorf("%s: %w", e.Common().Type, err)
+	tally.Token = request.Token
+	recovered, blind := truth.Recover(id, request)
+	for _, e := range recovered {
+		if err := run.Recover(ctx, e, r, tally); err != nil {
+			return err
 		}
 	}
 	return blind
-}
-
-func (c *check) deliver(ctx context.Context, e events.Event, tally *Report) error {
-	var seen receipt.Receipt
-	ctx, cancel := context.WithTimeout(context.WithValue(ctx, receipt.Key{}, &seen), c.opts.Timeout)
-	defer cancel()
-
-	switch err := c.receiver.Receive(ctx, e); {
-	case err == nil && seen.Duplicate():
-		tally.Duplicates++
-	case err == nil:
-		tally.Recovered++
-	case !errtree.Only(err, webhook.ErrSkip):
-		return err
-	case e.Common().Type == events.TypeDocCompleted:
-		return fmt.Errorf("%w (%s)", ErrCompletionSkipped, err.Error())
-	default:
-		tally.Skipped++
-	}
-	return nil
-}
-
-func (c *check) record(id sonarview.RequestID, tally Report, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.report.Checked++
-	c.report.Recovered += tally.Recovered
-	c.report.Duplicates += tally.Duplicates
-	c.report.Skipped += tally.Skipped
-	if err != nil {
-		c.report.Failures = append(c.report.Failures, Failure{id, err})
-	}
-	if c.opts.Progress == nil {
-		return
-	}
-	if err := panics.Catch(func() error { c.opts.Progress(c.report); return nil }); err != nil {
-		c.pacer.stop(err)
-	}
 }

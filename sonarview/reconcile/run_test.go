@@ -8,6 +8,7 @@ import (
 	"iter"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -70,7 +71,7 @@ func listen(t testing.TB, provider *sonarviewtest.Server, r webhook.Receiver) (h
 }
 
 func state(n id, status events.Status, signers ...events.Signer) *sonarview.Request {
-	return &sonarview.Request{Envelope: events.Envelope{Token: fmt.Sprint("t", n), Status: status, Signers: signers}}
+	return &sonarview.Request{Envelope: events.Envelope{Token: fmt.Sprint("t", n), Status: status, Signers: append([]events.Signer{}, signers...)}}
 }
 
 func completed(_ context.Context, n id) (*sonarview.Request, error) {
@@ -160,7 +161,7 @@ func TestFailuresAreReportedAndTheRestGoOn(t *testing.T) {
 	})
 	synctest.Test(t, func(t *testing.T) {
 		report, err := reconcile.Run(t.Context(), status, upTo(20), receiver, nil)
-		testkit.Contains(t, err, "9 of 20 requests failed")
+		testkit.Contains(t, err, "9 of 20 signature requests failed")
 		causes := map[id]string{
 			1: "403", 2: "in status", 3: "no token", 4: `unknown status "finalized"`, 5: `"rejected" of a signer`,
 			6: "doc_refused: io: ", 8: "skipped a completion", 9: "in the receiver", 10: "deadline",
@@ -169,22 +170,79 @@ func TestFailuresAreReportedAndTheRestGoOn(t *testing.T) {
 			testkit.Contains(t, f.Err, causes[f.RequestID])
 			delete(causes, f.RequestID)
 		}
-		testkit.Equal(t, []int{len(causes), report.Recovered, report.Skipped}, []int{0, 10, 2})
+		testkit.Equal(t, causes, map[id]string{})
+		testkit.Equal(t, report.Recovered, 10)
+		testkit.Equal(t, report.Skipped, 2)
 	})
 }
 
 func TestRunStopsWhenNothingCanSucceed(t *testing.T) {
-	for _, refusal := range []*sonarview.APIError{{StatusCode: 401}, {StatusCode: 403}, {StatusCode: 429}, {StatusCode: 429, RetryAfter: time.Hour}} {
-		synctest.Test(t, func(t *testing.T) {
-			start := time.Now()
-			report, err := reconcile.Run(t.Context(), func(context.Context, id) (*sonarview.Request, error) { return nil, refusal }, upTo(1e6), accept, nil)
-			testkit.ErrorIs(t, err, refusal)
-			testkit.Contains(t, err, "stopped early")
-			if report.Checked > 50 || time.Since(start) > 10*time.Minute {
-				t.Errorf("%v: checked %d in %v", refusal, report.Checked, time.Since(start))
-			}
+	for name, c := range map[string]struct {
+		err    error
+		reason string
+	}{
+		"401":             {&sonarview.APIError{StatusCode: 401}, "credentials"},
+		"403":             {&sonarview.APIError{StatusCode: 403}, "credentials"},
+		"429":             {&sonarview.APIError{StatusCode: 429}, "wait"},
+		"429 for long":    {&sonarview.APIError{StatusCode: 429, RetryAfter: time.Hour}, "wait"},
+		"503":             {&sonarview.APIError{StatusCode: 503}, "down"},
+		"every one hangs": {context.DeadlineExceeded, "down"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				start := time.Now()
+				report, err := reconcile.Run(t.Context(), func(context.Context, id) (*sonarview.Request, error) {
+					time.Sleep(time.Second)
+					return nil, c.err
+				}, upTo(10_000), accept, nil)
+				testkit.ErrorIs(t, err, c.err)
+				testkit.Contains(t, err, "stopped early", c.reason)
+				if report.Checked > 50 || time.Since(start) > 10*time.Minute {
+					t.Errorf("checked %d in %v", report.Checked, time.Since(start))
+				}
+			})
 		})
 	}
+}
+
+func TestScatteredOutagesDoNotStopTheRun(t *testing.T) {
+	report, _ := reconcile.Run(t.Context(), func(ctx context.Context, n id) (*sonarview.Request, error) {
+		if n%2 == 0 {
+			return nil, &sonarview.APIError{StatusCode: 500}
+		}
+		return completed(ctx, n)
+	}, upTo(200), accept, &reconcile.Options{Concurrency: 1})
+	testkit.Equal(t, report.Recovered, 100)
+}
+
+func TestAnExitInAWorkerIsAFailure(t *testing.T) {
+	report, err := reconcile.Run(t.Context(), func(ctx context.Context, n id) (*sonarview.Request, error) {
+		if n > 10 {
+			runtime.Goexit()
+		}
+		return completed(ctx, n)
+	}, upTo(20), webhook.ReceiverFunc(func(context.Context, events.Event) error { runtime.Goexit(); return nil }), nil)
+	testkit.Contains(t, err, "Goexit")
+	testkit.Equal(t, len(report.Failures), 20)
+}
+
+func TestAStatusWithNilSignersIsAFailure(t *testing.T) {
+	_, err := reconcile.Run(t.Context(), func(context.Context, id) (*sonarview.Request, error) {
+		return &sonarview.Request{Envelope: events.Envelope{Token: "t", Status: events.StatusSent}}, nil
+	}, upTo(1), accept, nil)
+	testkit.Contains(t, err, "nil Signers")
+}
+
+func TestAReceiverThatHangsIsLogged(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log testkit.Buffer
+		_, err := reconcile.Run(t.Context(), completed, upTo(1), webhook.ReceiverFunc(func(context.Context, events.Event) error {
+			time.Sleep(time.Minute)
+			testkit.Contains(t, &log, "still running", "t1")
+			return nil
+		}), &reconcile.Options{Logger: log.Logger()})
+		testkit.Must(t, err)
+	})
 }
 
 func TestInputFailureAndCancellationAreErrors(t *testing.T) {
@@ -227,8 +285,14 @@ type transport func(*http.Request) *http.Response
 
 func (f transport) RoundTrip(r *http.Request) (*http.Response, error) { return f(r), nil }
 
-// The real client would hide this 429 behind a retry of its own.
-func TestOne429SlowsTheWholeRun(t *testing.T) {
+// The real client would hide this answer behind a retry of its own.
+func TestOneRetryAfterSlowsTheWholeRun(t *testing.T) {
+	for _, status := range []int{429, 503} {
+		t.Run(fmt.Sprint(status), func(t *testing.T) { pausesOn(t, status) })
+	}
+}
+
+func pausesOn(t *testing.T, status int) {
 	synctest.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
 		var asked []time.Duration
@@ -241,7 +305,7 @@ func TestOne429SlowsTheWholeRun(t *testing.T) {
 				mu.Unlock()
 				if limited {
 					time.Sleep(time.Millisecond)
-					return &http.Response{StatusCode: 429, Header: http.Header{"Retry-After": {"5"}}, Body: http.NoBody}
+					return &http.Response{StatusCode: status, Header: http.Header{"Retry-After": {"5"}}, Body: http.NoBody}
 				}
 				time.Sleep(100 * time.Millisecond)
 				return &http.Response{StatusCode: 200, Body: io.NopCloser(strings.NewReader(`{"token":"t","status":"sent","signers":[]}`))}
@@ -250,7 +314,8 @@ func TestOne429SlowsTheWholeRun(t *testing.T) {
 		testkit.Must(t, err)
 		report, err := reconcile.Run(t.Context(), client.Status, upTo(100), accept, nil)
 		testkit.Must(t, err)
-		testkit.Equal(t, []int{report.Checked, len(asked)}, []int{100, 101})
+		testkit.Equal(t, report.Checked, 100)
+		testkit.Equal(t, len(asked), 101)
 		testkit.Equal(t, slices.ContainsFunc(asked, func(at time.Duration) bool { return at > asked[19] && at < asked[19]+5*time.Second }), false)
 	})
 }
@@ -272,8 +337,9 @@ func TestOverrideStatus(t *testing.T) {
 		var reply struct{ UUID, Situacao string }
 		err := client.Do(ctx, "GET", fmt.Sprint("/v1/requests/", n), nil, &reply)
 		status := map[string]events.Status{"CONCLUIDO": events.StatusCompleted}[reply.Situacao]
-		return &sonarview.Request{Envelope: events.Envelope{Token: reply.UUID, Status: status}}, err
+		return &sonarview.Request{Envelope: events.Envelope{Token: reply.UUID, Status: status, Signers: []events.Signer{}}}, err
 	}, upTo(1), &got, nil)
 	testkit.Must(t, err)
-	testkit.Equal(t, []int{report.Recovered, len(got.take())}, []int{1, 1})
+	testkit.Equal(t, report.Recovered, 1)
+	testkit.Equal(t, len(got.take()), 1)
 }

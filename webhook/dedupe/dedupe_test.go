@@ -116,6 +116,49 @@ func TestOnceBehindHandler(t *testing.T) {
 	}
 }
 
+func TestKeysOfSignersWhoLookAlikeAreStable(t *testing.T) {
+	declined := func(name string) events.Signer {
+		return events.Signer{Name: name, Email: "a@example.com", Status: events.SignerDeclined}
+	}
+	for name, c := range map[string]struct {
+		signers []events.Signer
+		want    string
+	}{
+		"one address": {[]events.Signer{declined("B"), declined("A")}, "f2a7b3ed1cb72effced53b7e6ab83643"},
+		"second twin": {[]events.Signer{declined("A"), declined("A")}, "158a60fe976aafb0cfb2de08d6bdbdf6"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			key, _ := dedupe.KeyOf(&events.DocRefused{Base: events.Base{Envelope: events.Envelope{Token: "t", Signers: c.signers}}, Signer: declined("A").Person()})
+			testkit.Equal(t, key.Event, "doc_refused:"+c.want)
+		})
+	}
+}
+
+func TestTwoOncesMustNotShareALedger(t *testing.T) {
+	secret := webhook.NewSecret("k", "v")
+	var failure error
+	v := webhook.NewVerifier(webhook.StaticSecrets(secret), &webhook.Options{
+		Logger:  testkit.Quiet,
+		Observe: func(_ context.Context, o webhook.Observation) { failure = o.Err },
+	})
+	effect := webhook.ReceiverFunc(func(context.Context, events.Event) error { return nil })
+	inTurn := func(first, second dedupe.Ledger) webhook.Receiver {
+		return webhook.ReceiverFunc(func(ctx context.Context, e events.Event) error {
+			return errors.Join(dedupe.Once(first, effect).Receive(ctx, e), dedupe.Once(second, effect).Receive(ctx, e))
+		})
+	}
+	deliver := func(r webhook.Receiver) error {
+		v.Handler(r).ServeHTTP(httptest.NewRecorder(), webhooktest.NewRequest(secret, &events.DocCompleted{}))
+		return failure
+	}
+
+	shared, nested := dedupe.NewMemory(nil), dedupe.NewMemory(nil)
+	testkit.Contains(t, deliver(inTurn(shared, shared)), "SQLOptions.Name")
+	testkit.Contains(t, deliver(inTurn(shared, shared)), "SQLOptions.Name") // The retry is no success either.
+	testkit.Contains(t, deliver(dedupe.Once(nested, dedupe.Once(nested, effect))), "inside another", "SQLOptions.Name")
+	testkit.ErrorIs(t, deliver(inTurn(dedupe.NewMemory(nil), dedupe.NewMemory(nil))), nil)
+}
+
 func BenchmarkMemory(b *testing.B) {
 	for _, size := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {

@@ -3,9 +3,12 @@ package dedupe
 import (
 	"container/list"
 	"context"
+	"crypto/sha256"
 	"slices"
 	"sync"
 
+	"github.com/sonarview-go/sonarsign/internal/eventkey"
+	"github.com/sonarview-go/sonarsign/internal/keylock"
 	"github.com/sonarview-go/sonarsign/internal/option"
 )
 
@@ -20,11 +23,18 @@ type MemoryOptions struct {
 // where a repeated effect costs money, use [SQL].
 type Memory struct {
 	opts    MemoryOptions
-	running markLocks
+	running keylock.Locks[mark]
 
 	mu         sync.Mutex
 	order      list.List // of mark, oldest first
 	byEnvelope map[envelopeID][]*list.Element
+}
+
+type envelopeID [sha256.Size]byte
+
+type mark struct {
+	envelope envelopeID
+	event    string
 }
 
 // NewMemory returns an empty ledger.
@@ -39,11 +49,11 @@ func NewMemory(opts *MemoryOptions) *Memory {
 
 // Do implements [Ledger].
 func (l *Memory) Do(ctx context.Context, key Key, fn func(context.Context) error) error {
-	m := mark{envelope: digestToken(key.Token), event: key.Event}
-	if err := l.running.lock(ctx, m); err != nil {
+	m := mark{envelope: envelopeID(eventkey.Envelope(key.Token)), event: key.Event}
+	if err := l.running.Lock(ctx, m); err != nil {
 		return err
 	}
-	defer l.running.unlock(m)
+	defer l.running.Unlock(m)
 
 	if l.has(m) {
 		return nil
@@ -57,7 +67,7 @@ func (l *Memory) Do(ctx context.Context, key Key, fn func(context.Context) error
 
 // Forget implements [Ledger].
 func (l *Memory) Forget(_ context.Context, token string) error {
-	envelope := digestToken(token)
+	envelope := envelopeID(eventkey.Envelope(token))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, entry := range l.byEnvelope[envelope] {

@@ -7,12 +7,18 @@
 // effect, such as an e-mail or a call to a payment API, happens at least once:
 // the process can die between the effect and the mark. Give such systems the
 // event's [Key] as an idempotency key.
+//
+// Package inbox includes all of this. Use [Once] if you assemble the parts yourself.
 package dedupe
 
 import (
 	"context"
+	"errors"
+	"reflect"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/eventkey"
+	"github.com/sonarview-go/sonarsign/internal/marks"
 	"github.com/sonarview-go/sonarsign/internal/receipt"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
@@ -29,32 +35,91 @@ type Ledger interface {
 }
 
 // Once returns a receiver that calls next unless the event is done in l. For a
-// duplicate it returns nil, and only once the first has succeeded. An error,
-// [webhook.ErrSkip] or a panic from next leaves no mark.
+// duplicate it returns nil, but only after the first has succeeded. An error,
+// [webhook.ErrSkip] or a panic from next leaves no mark. Events with no identity
+// (see [KeyOf]) always reach next.
 //
-// Events with no identity (see [KeyOf]) always reach next.
+// A ledger has one mark for each event. So if a receiver calls two Onces, each
+// needs a ledger of its own, and the second fails if they share one.
 func Once(l Ledger, next webhook.Receiver) webhook.Receiver {
 	if l == nil || next == nil {
 		panic("dedupe: Once needs a Ledger and a Receiver")
 	}
-	return webhook.ReceiverFunc(func(ctx context.Context, e events.Event) error {
-		ran := false
-		fn := func(ctx context.Context) error {
-			ran = true
-			return next.Receive(ctx, e)
-		}
+	o := &once{ledger: l, next: next}
+	o.marks = o
+	if holder, ok := l.(marks.Holder); ok {
+		o.sql = marks.Of(holder)
+		o.marks = [2]any{o.sql.DB.Shared, o.sql.Name}
+	} else if reflect.ValueOf(l).Comparable() {
+		o.marks = l
+	}
+	return o
+}
 
-		key, ok := KeyOf(e)
-		if !ok {
-			if s, isSQL := l.(*SQL); isSQL {
-				return s.run(ctx, nil, fn) // Tx works for these events too.
-			}
-			return fn(ctx)
+type once struct {
+	ledger Ledger
+	next   webhook.Receiver
+	sql    *marks.Ledger // if the ledger is, or embeds, one in a database
+	marks  any           // equal for two ledgers that keep the same marks
+}
+
+// use is one mark of one ledger. As a context key, it says that the mark's
+// receiver is running.
+type use struct {
+	marks any
+	key   Key
+}
+
+var (
+	errSharedMark = errors.New("dedupe: two Onces use the same ledger for one event, so the second would never run; " +
+		"give each a ledger with its own SQLOptions.Name")
+	errNested   = errors.New("dedupe: one Once inside another on the same ledger would wait for itself; call them one after the other, each with its own SQLOptions.Name")
+	errUnmarked = errors.New("dedupe: there is no such mark")
+)
+
+func (o *once) Receive(ctx context.Context, e events.Event) error {
+	token := e.Common().Token
+	id, ok := eventkey.Of(token, e)
+	if !ok {
+		return o.unmarked(ctx, e)
+	}
+	u := use{o.marks, Key{token, id.Event}}
+	if ctx.Value(u) != nil {
+		return errNested
+	}
+	seen := receipt.From(ctx)
+	if by := seen.MarkedBy(u); by != nil && by != o {
+		return errSharedMark
+	}
+
+	if id.Shared != "" {
+		// A Ledger has no way to look, but a function that fails leaves no mark.
+		err := o.ledger.Do(ctx, Key{token, id.Shared}, func(context.Context) error { return errUnmarked })
+		if !errors.Is(err, errUnmarked) {
+			return o.note(seen, u, false, err)
 		}
-		err := l.Do(ctx, key, fn)
-		if err == nil {
-			receipt.Note(ctx, !ran)
-		}
-		return err
+	}
+	ran := false
+	err := o.ledger.Do(ctx, u.key, func(ctx context.Context) error {
+		ran = true
+		return o.next.Receive(context.WithValue(ctx, u, true), e)
 	})
+	return o.note(seen, u, ran, err)
+}
+
+func (o *once) note(seen *receipt.Receipt, u use, ran bool, err error) error {
+	if err == nil {
+		seen.Note(!ran)
+		seen.Mark(u, o)
+	}
+	return err
+}
+
+// unmarked gives an event with no identity a transaction too, where there is one.
+func (o *once) unmarked(ctx context.Context, e events.Event) error {
+	if o.sql == nil {
+		return o.next.Receive(ctx, e)
+	}
+	_, err := o.sql.Run(ctx, marks.Job{Unmarked: true}, func(ctx context.Context) error { return o.next.Receive(ctx, e) })
+	return err
 }

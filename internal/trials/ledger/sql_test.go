@@ -21,6 +21,7 @@ import (
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe/dedupetest"
+	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
 
 // replica is a pool and its ledger.
@@ -39,16 +40,29 @@ func newReplica(t testing.TB, database rig.Database, connections int) replica {
 	return r
 }
 
-func onBoth(t *testing.T, test func(*testing.T, replica)) {
+func onEachDriver(t *testing.T, test func(*testing.T, replica)) {
 	t.Helper()
 	for _, dialect := range rig.Dialects {
-		t.Run(string(dialect), func(t *testing.T) { test(t, newReplica(t, rig.NewDatabase(t, dialect), 4)) })
+		onDriversOf(t, dialect, test)
 	}
 }
 
-func (r replica) counts(t *testing.T) [2]int {
+func onDriversOf(t *testing.T, dialect dedupe.Dialect, test func(*testing.T, replica)) {
 	t.Helper()
-	return [2]int{rig.Count(t, r.db, `SELECT count(*) FROM sonarsign_marks`), rig.Count(t, r.db, `SELECT count(*) FROM payments`)}
+	for _, driver := range rig.Drivers[dialect] {
+		t.Run(driver, func(t *testing.T) {
+			database := rig.NewDatabase(t, dialect)
+			database.Driver = driver
+			test(t, newReplica(t, database, 4))
+		})
+	}
+}
+
+type rows struct{ Marks, Payments int }
+
+func (r replica) counts(t *testing.T) rows {
+	t.Helper()
+	return rows{rig.Count(t, r.db, `SELECT count(*) FROM sonarsign_marks`), rig.Count(t, r.db, `SELECT count(*) FROM payments`)}
 }
 
 func keyOf(token any) dedupe.Key { return dedupe.Key{Token: fmt.Sprint(token), Event: "doc_completed"} }
@@ -66,7 +80,7 @@ func pay(ctx context.Context) error {
 // burst runs n calls at once, and fails on any error or on a deadlock.
 func burst(t *testing.T, n int, call func(context.Context, int) error) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	var group errgroup.Group
 	for i := range n {
@@ -76,7 +90,7 @@ func burst(t *testing.T, n int, call func(context.Context, int) error) {
 }
 
 func TestSQLConforms(t *testing.T) {
-	onBoth(t, func(t *testing.T, r replica) {
+	onEachDriver(t, func(t *testing.T, r replica) {
 		testkit.Must(t, dedupetest.CheckLedger(t.Context(), r))
 		testkit.Must(t, dedupetest.CheckLedger(t.Context(), newReplica(t, r.database, 1)))
 		testkit.Must(t, dedupetest.CheckLedger(t.Context(), newReplica(t, r.database, 0)))
@@ -84,7 +98,7 @@ func TestSQLConforms(t *testing.T) {
 }
 
 func TestMarkAndWritesCommitTogether(t *testing.T) {
-	onBoth(t, func(t *testing.T, r replica) {
+	onEachDriver(t, func(t *testing.T, r replica) {
 		for name, then := range map[string]func(*sql.Tx) error{
 			"error":    func(*sql.Tx) error { return io.EOF },
 			"skip":     func(*sql.Tx) error { return webhook.ErrSkip },
@@ -101,53 +115,54 @@ func TestMarkAndWritesCommitTogether(t *testing.T) {
 			if err == nil {
 				t.Errorf("%s ended in success", name)
 			}
-			testkit.Equal(t, r.counts(t), [2]int{0, 0})
+			testkit.Equal(t, r.counts(t), rows{Marks: 0, Payments: 0})
 		}
 
 		var kept context.Context
 		for range 2 {
 			testkit.Must(t, r.Do(t.Context(), keyOf("a"), func(ctx context.Context) error { kept = ctx; return pay(ctx) }))
 		}
-		testkit.Equal(t, r.counts(t), [2]int{1, 1})
+		testkit.Equal(t, r.counts(t), rows{Marks: 1, Payments: 1})
 		testkit.ErrorIs(t, pay(kept), dedupe.ErrNoTx)
 		testkit.Equal(t, r.db.Stats().InUse, 0)
 	})
 }
 
 func TestWorkThatEndsAtItsDeadlineIsMarked(t *testing.T) {
-	onBoth(t, func(t *testing.T, r replica) {
+	onEachDriver(t, func(t *testing.T, r replica) {
 		for i, work := range []func(context.Context) error{pay, nothing} {
 			ctx, cancel := context.WithCancel(t.Context())
 			testkit.Must(t, r.Do(ctx, keyOf(i), func(ctx context.Context) error { defer cancel(); return work(ctx) }))
 		}
-		testkit.Equal(t, r.counts(t), [2]int{2, 1})
+		testkit.Equal(t, r.counts(t), rows{Marks: 2, Payments: 1})
 	})
 }
 
 func TestViewsGetATransactionAndNoMark(t *testing.T) {
-	onBoth(t, func(t *testing.T, r replica) {
+	onEachDriver(t, func(t *testing.T, r replica) {
 		once := dedupe.Once(r.SQL, webhook.ReceiverFunc(func(ctx context.Context, _ events.Event) error { return pay(ctx) }))
 		burst(t, 20, func(ctx context.Context, _ int) error { return once.Receive(ctx, new(events.DocViewed)) })
-		testkit.Equal(t, r.counts(t), [2]int{0, 20})
+		testkit.Equal(t, r.counts(t), rows{Marks: 0, Payments: 20})
 	})
 }
 
 func TestReplicasWriteOnce(t *testing.T) {
-	onBoth(t, func(t *testing.T, r replica) {
+	onEachDriver(t, func(t *testing.T, r replica) {
 		replicas := []replica{r, newReplica(t, r.database, 4), newReplica(t, r.database, 4)}
 		var runs atomic.Int32
 		burst(t, 300, func(ctx context.Context, i int) error {
 			return replicas[i%3].Do(ctx, keyOf(i/6), func(ctx context.Context) error { runs.Add(1); return pay(ctx) })
 		})
-		testkit.Equal(t, r.counts(t), [2]int{50, 50})
+		testkit.Equal(t, r.counts(t), rows{Marks: 50, Payments: 50})
 		if r.database.Dialect == dedupe.PostgreSQL {
 			testkit.Equal(t, runs.Load(), 50)
 		}
 	})
 }
 
-func TestADeadReplicaLeavesNoMark(t *testing.T) {
-	survivor := newReplica(t, rig.NewDatabase(t, dedupe.PostgreSQL), 4)
+func TestADeadReplicaLeavesNoMark(t *testing.T) { onDriversOf(t, dedupe.PostgreSQL, replicaDies) }
+
+func replicaDies(t *testing.T, survivor replica) {
 	dying := newReplica(t, survivor.database, 4)
 	waiter := make(chan error)
 	err := dying.Do(t.Context(), keyOf("a"), func(ctx context.Context) error {
@@ -164,11 +179,11 @@ func TestADeadReplicaLeavesNoMark(t *testing.T) {
 		return nil
 	})
 	testkit.Contains(t, err, "committing")
-	testkit.Equal(t, survivor.counts(t), [2]int{1, 1})
+	testkit.Equal(t, survivor.counts(t), rows{Marks: 1, Payments: 1})
 }
 
 func TestWithTheDatabaseDownNothingRuns(t *testing.T) {
-	onBoth(t, func(t *testing.T, r replica) {
+	onEachDriver(t, func(t *testing.T, r replica) {
 		never := func(context.Context) error { t.Error("the receiver ran"); return nil }
 		rig.Exec(t, r.db, `DROP TABLE sonarsign_marks`)
 		testkit.Contains(t, r.Do(t.Context(), keyOf("a"), never), "sonarsign_marks")
@@ -178,7 +193,7 @@ func TestWithTheDatabaseDownNothingRuns(t *testing.T) {
 }
 
 func TestOwnPoolWritesNeverDeadlock(t *testing.T) {
-	onBoth(t, func(t *testing.T, r replica) {
+	onEachDriver(t, func(t *testing.T, r replica) {
 		for _, size := range []int{1, 2, 3} {
 			db := r.database.Open(t, 0)
 			var ledgers []*dedupe.SQL
@@ -195,13 +210,13 @@ func TestOwnPoolWritesNeverDeadlock(t *testing.T) {
 					return err
 				})
 			})
-			testkit.Equal(t, r.counts(t), [2]int{100 * size, 100 * size})
+			testkit.Equal(t, r.counts(t), rows{Marks: 100 * size, Payments: 100 * size})
 		}
 	})
 }
 
 func TestASlowReceiverHoldsUpNoOtherEnvelope(t *testing.T) {
-	onBoth(t, func(t *testing.T, r replica) {
+	onEachDriver(t, func(t *testing.T, r replica) {
 		started, others := make(chan struct{}), make(chan struct{})
 		var left atomic.Int32
 		left.Store(20)
@@ -223,7 +238,7 @@ func TestASlowReceiverHoldsUpNoOtherEnvelope(t *testing.T) {
 			}
 			return err
 		})
-		testkit.Equal(t, r.counts(t), [2]int{21, 21})
+		testkit.Equal(t, r.counts(t), rows{Marks: 21, Payments: 21})
 	})
 }
 
@@ -241,16 +256,20 @@ func TestMaxTransactions(t *testing.T) {
 }
 
 func TestNestedLedgersAreRefused(t *testing.T) {
-	onBoth(t, func(t *testing.T, r replica) {
+	onEachDriver(t, func(t *testing.T, r replica) {
 		err := r.Do(t.Context(), keyOf("a"), func(ctx context.Context) error { return r.Do(ctx, keyOf("a"), pay) })
 		testkit.Contains(t, err, "one after the other")
 	})
 }
 
 func TestSQLiteWithNoSettings(t *testing.T) {
-	r := newReplica(t, rig.Database{Dialect: dedupe.SQLite, Source: t.TempDir() + "/bare.db"}, 0)
-	burst(t, 100, func(ctx context.Context, i int) error { return r.Do(ctx, keyOf(i/2), pay) })
-	testkit.Equal(t, r.counts(t), [2]int{50, 50})
+	for _, driver := range rig.Drivers[dedupe.SQLite] {
+		t.Run(driver, func(t *testing.T) {
+			r := newReplica(t, rig.Database{Dialect: dedupe.SQLite, Source: t.TempDir() + "/bare.db", Driver: driver}, 0)
+			burst(t, 100, func(ctx context.Context, i int) error { return r.Do(ctx, keyOf(i/2), pay) })
+			testkit.Equal(t, r.counts(t), rows{Marks: 50, Payments: 50})
+		})
+	}
 }
 
 func TestMigrateFromManyReplicas(t *testing.T) {
@@ -266,7 +285,7 @@ func TestMigrateFromManyReplicas(t *testing.T) {
 }
 
 func TestForgetAndPurgeKeepToTheirName(t *testing.T) {
-	onBoth(t, func(t *testing.T, r replica) {
+	onEachDriver(t, func(t *testing.T, r replica) {
 		other := dedupe.NewSQL(r.db, r.database.Dialect, &dedupe.SQLOptions{Name: "other"})
 		both := func(token string) {
 			testkit.Must(t, errors.Join(r.Do(t.Context(), keyOf(token), pay), other.Do(t.Context(), keyOf(token), pay)))
@@ -285,13 +304,98 @@ func TestForgetAndPurgeKeepToTheirName(t *testing.T) {
 		_, err := r.Purge(t.Context(), 0)
 		testkit.Contains(t, err, "positive age")
 		testkit.Must(t, r.Forget(t.Context(), "new"))
-		testkit.Equal(t, r.counts(t), [2]int{2, 4})
+		testkit.Equal(t, r.counts(t), rows{Marks: 2, Payments: 4})
+	})
+}
+
+func TestPurgeKeepsTheRefusalsOfAnOpenEnvelope(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, r replica) {
+		mark := func(token, event string) {
+			testkit.Must(t, r.Do(t.Context(), dedupe.Key{Token: token, Event: event}, nothing))
+		}
+		for _, token := range []string{"open", "ended long ago", "ended today"} {
+			mark(token, "doc_refused:1")
+			mark(token, "doc_refused:2")
+		}
+		mark("ended long ago", "doc_canceled")
+		rig.Exec(t, r.db, `UPDATE sonarsign_marks SET done_at = '2020-01-01 00:00:00'`)
+		mark("ended today", "doc_canceled")
+
+		purged, err := r.Purge(t.Context(), time.Hour)
+		testkit.Must(t, err)
+		testkit.Equal(t, purged, 3)
+		testkit.Must(t, r.Do(t.Context(), dedupe.Key{Token: "open", Event: "doc_refused:1"}, pay))
+		testkit.Equal(t, r.counts(t).Payments, 0)
+	})
+}
+
+func TestAWrappedLedgerGivesViewsATransaction(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, r replica) {
+		once := dedupe.Once(struct{ *dedupe.SQL }{r.SQL}, webhook.ReceiverFunc(func(ctx context.Context, _ events.Event) error { return pay(ctx) }))
+		testkit.Must(t, once.Receive(t.Context(), new(events.DocViewed)))
+		testkit.Equal(t, r.counts(t), rows{Payments: 1})
+	})
+}
+
+func TestTwoLedgersOfOneNameAreOne(t *testing.T) {
+	onEachDriver(t, func(t *testing.T, r replica) {
+		secret := webhook.NewSecret("k", "v")
+		effect := webhook.ReceiverFunc(func(ctx context.Context, _ events.Event) error { return pay(ctx) })
+		deliver := func(secondName string) int {
+			first, second := dedupe.Once(r, effect), dedupe.Once(dedupe.NewSQL(r.db, r.database.Dialect, &dedupe.SQLOptions{Name: secondName}), effect)
+			body := webhooktest.Payload(&events.DocCompleted{})
+			return webhook.NewVerifier(webhook.StaticSecrets(secret), &webhook.Options{Logger: testkit.Quiet}).Dispatch(t.Context(), body, webhooktest.Sign(secret, body),
+				webhook.ReceiverFunc(func(ctx context.Context, e events.Event) error {
+					return errors.Join(first.Receive(ctx, e), second.Receive(ctx, e))
+				})).StatusCode
+		}
+		testkit.Equal(t, deliver(""), 503)
+		testkit.Equal(t, deliver("archive"), 200)
+		testkit.Equal(t, r.counts(t), rows{Marks: 2, Payments: 2})
+	})
+}
+
+func TestRowsLeftOpenOnSQLiteStillCommit(t *testing.T) {
+	onDriversOf(t, dedupe.SQLite, func(t *testing.T, r replica) {
+		testkit.Must(t, r.Do(t.Context(), keyOf("a"), func(ctx context.Context) error {
+			tx, err := dedupe.Tx(ctx)
+			testkit.Must(t, err)
+			open, err := tx.QueryContext(ctx, `INSERT INTO payments VALUES ('x') RETURNING token`)
+			testkit.Must(t, err)
+			testkit.Equal(t, open.Next(), true)
+			return open.Err()
+		}))
+		testkit.Equal(t, r.counts(t), rows{Marks: 1, Payments: 1})
+	})
+}
+
+func TestSQLiteEndingTheTransactionIsNamed(t *testing.T) {
+	onDriversOf(t, dedupe.SQLite, func(t *testing.T, r replica) {
+		rig.Exec(t, r.db, `CREATE TABLE strict (n int NOT NULL ON CONFLICT ROLLBACK)`)
+		err := r.Do(t.Context(), keyOf("a"), func(ctx context.Context) error {
+			tx, _ := dedupe.Tx(ctx)
+			_, swallowed := tx.ExecContext(ctx, `INSERT INTO strict VALUES (NULL)`)
+			testkit.Contains(t, swallowed, "NOT NULL")
+			return nil
+		})
+		testkit.Contains(t, err, "SQLite undid the transaction")
+	})
+}
+
+func TestMigrateNeedsNoRightToCreateWhatExists(t *testing.T) {
+	onDriversOf(t, dedupe.PostgreSQL, func(t *testing.T, r replica) {
+		db := r.database.Open(t, 1)
+		rig.Demote(t, db, r.db)
+		ledger := dedupe.NewSQL(db, dedupe.PostgreSQL, nil)
+		testkit.Must(t, ledger.Migrate(t.Context()))
+		rig.Exec(t, r.db, `DROP TABLE sonarsign_marks`)
+		testkit.Contains(t, ledger.Migrate(t.Context()), "permission denied")
 	})
 }
 
 // Users keep these rows, so their form may change only with a migration.
 func TestStoredRow(t *testing.T) {
-	onBoth(t, func(t *testing.T, r replica) {
+	onEachDriver(t, func(t *testing.T, r replica) {
 		once := dedupe.Once(r, webhook.ReceiverFunc(func(context.Context, events.Event) error { return nil }))
 		refusal := &events.DocRefused{Signer: events.Person{Name: "Ana", Email: "a@example.com"}, Reason: "\x00"}
 		refusal.Token = "t"

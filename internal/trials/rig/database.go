@@ -1,9 +1,11 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -11,6 +13,8 @@ import (
 	"testing"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // the "pgx" driver
+	_ "github.com/lib/pq"              // the "postgres" driver
+	_ "github.com/mattn/go-sqlite3"    // the "sqlite3" driver
 	_ "modernc.org/sqlite"             // the "sqlite" driver
 
 	"github.com/sonarview-go/sonarsign/internal/testkit"
@@ -20,10 +24,16 @@ import (
 // Dialects lists the databases to test on.
 var Dialects = []dedupe.Dialect{dedupe.PostgreSQL, dedupe.SQLite}
 
+// Drivers lists the drivers of database/sql to test on, for each dialect. The
+// first is the default.
+var Drivers = map[dedupe.Dialect][]string{dedupe.PostgreSQL: {"pgx", "postgres"}, dedupe.SQLite: {"sqlite", "sqlite3"}}
+
 // Database is an empty database that lasts until the test ends.
 type Database struct {
 	Dialect dedupe.Dialect
 	Source  string
+	// Driver is one of [Drivers], or "" for the default.
+	Driver string
 }
 
 // NewDatabase makes a SQLite file, or a schema in DATABASE_URL.
@@ -32,7 +42,7 @@ func NewDatabase(t testing.TB, dialect dedupe.Dialect) Database {
 	if dialect == dedupe.SQLite {
 		return SQLiteAt(filepath.Join(t.TempDir(), "test.db"))
 	}
-	server := Database{dialect, os.Getenv("DATABASE_URL")}
+	server := Database{Dialect: dialect, Source: os.Getenv("DATABASE_URL")}
 	if server.Source == "" {
 		Missing(t, "DATABASE_URL")
 	}
@@ -45,7 +55,8 @@ func NewDatabase(t testing.TB, dialect dedupe.Dialect) Database {
 
 // SQLiteAt returns the database in a file, with the settings that the docs advise.
 func SQLiteAt(path string) Database {
-	return Database{dedupe.SQLite, "file:" + path + "?_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)"}
+	const modernc, mattn = "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)", "_busy_timeout=5000&_journal_mode=WAL"
+	return Database{Dialect: dedupe.SQLite, Source: "file:" + path + "?" + modernc + "&" + mattn}
 }
 
 // With returns d with one parameter of its URL set.
@@ -56,14 +67,17 @@ func (d Database) With(t testing.TB, name, value string) Database {
 	query := u.Query()
 	query.Set(name, value)
 	u.RawQuery = query.Encode()
-	return Database{d.Dialect, u.String()}
+	d.Source = u.String()
+	return d
 }
 
 // Open returns a pool of that many connections, as one replica would have.
 func (d Database) Open(t testing.TB, connections int) *sql.DB {
 	t.Helper()
-	driver := map[dedupe.Dialect]string{dedupe.PostgreSQL: "pgx", dedupe.SQLite: "sqlite"}[d.Dialect]
-	db, err := sql.Open(driver, d.Source)
+	if d.Driver == "postgres" && !strings.Contains(d.Source, "sslmode") {
+		d = d.With(t, "sslmode", "disable")
+	}
+	db, err := sql.Open(cmp.Or(d.Driver, Drivers[d.Dialect][0]), d.Source)
 	testkit.Must(t, err)
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
@@ -83,4 +97,16 @@ func Count(t testing.TB, db *sql.DB, query string, args ...any) (n int) {
 	t.Helper()
 	testkit.Must(t, db.QueryRow(query, args...).Scan(&n))
 	return n
+}
+
+// Demote gives db, a PostgreSQL pool of one connection, a role that can use the
+// schema's tables and create none. owner is another pool in that schema.
+func Demote(t testing.TB, db, owner *sql.DB) {
+	t.Helper()
+	var schema string
+	testkit.Must(t, owner.QueryRow(`SELECT current_schema()`).Scan(&schema))
+	Exec(t, owner, fmt.Sprintf(`CREATE ROLE %[1]s; GRANT USAGE ON SCHEMA %[1]s TO %[1]s;
+		GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA %[1]s TO %[1]s`, schema))
+	t.Cleanup(func() { Exec(t, owner, fmt.Sprintf(`DROP OWNED BY %[1]s; DROP ROLE %[1]s`, schema)) })
+	Exec(t, db, `SET ROLE `+schema)
 }

@@ -1,20 +1,21 @@
-package reconcile
+package truth
 
 import (
 	"errors"
 	"fmt"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/sonarview"
 )
 
-// ErrUnknownStatus is a status, of an envelope or a signer, that this version
-// does not know. The daily check fails on it, since it could hide an event.
+// ErrUnknownStatus is reconcile.ErrUnknownStatus.
 var ErrUnknownStatus = errors.New("reconcile: unknown status")
 
-// recoverEvents returns the events that a request's state implies: its
-// refusals, then its end.
-func recoverEvents(id sonarview.RequestID, r *sonarview.Request) []events.Event {
+// Recover returns the events that a signature request's state implies: its
+// refusals, then its end. If the state could hide an event, it returns an error
+// beside the refusals, and no end, so that the signature request stays open.
+func Recover(id sonarview.RequestID, r *sonarview.Request) ([]events.Event, error) {
 	base := events.Base{Envelope: r.Envelope, RequestID: id, Recovered: true}
 	if r.Organization != "" {
 		base.Origin = events.Origin{
@@ -24,15 +25,20 @@ func recoverEvents(id sonarview.RequestID, r *sonarview.Request) []events.Event 
 	}
 
 	var list []events.Event
-	for _, s := range r.Declined() {
+	declined := r.Declined()
+	for i, s := range declined {
 		refusal := &events.DocRefused{Base: base, Signer: s.Person()}
 		refusal.Type = events.TypeDocRefused
+		if eventkey.PeersOf(s.Person(), r.Signers).Twins > 1 {
+			refusal.Ordinal = eventkey.PeersOf(s.Person(), declined[:i+1]).Twins
+		}
 		list = append(list, refusal)
 	}
-	if final := finalEvent(base); final != nil {
+	err := blindSpot(r)
+	if final := finalEvent(base); final != nil && err == nil {
 		list = append(list, final)
 	}
-	return list
+	return list, err
 }
 
 // finalEvent returns the event for base's status, or nil if that is not final.
@@ -54,12 +60,12 @@ func finalEvent(base events.Base) events.Event {
 // blindSpot returns an error if r may hold an event that we cannot see.
 func blindSpot(r *sonarview.Request) error {
 	if !r.Status.Known() {
-		return fmt.Errorf("%w %.48q", ErrUnknownStatus, r.Status)
+		return fmt.Errorf("%w %.48q; map it under words.statuses in the profile", ErrUnknownStatus, r.Status)
 	}
 	for _, s := range r.Signers {
 		// Everyone signed a completed envelope, so there it hides no refusal.
 		if !s.Status.Known() && r.Status != events.StatusCompleted {
-			return fmt.Errorf("%w %.48q of a signer", ErrUnknownStatus, s.Status)
+			return fmt.Errorf("%w %.48q of a signer; map it under words.signer_statuses in the profile", ErrUnknownStatus, s.Status)
 		}
 	}
 	return nil
