@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/go-faster/jx"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/internal/option"
 )
 
@@ -93,7 +93,7 @@ func (p *private) readStatus(reply object, askedID RequestID, askedToken string)
 	fields := &p.Fields.Status
 	tokenField := field{"status.token", fields.Token}
 	token, tokenMisfit := reply.requiredText(tokenField)
-	if tokenMisfit == nil && askedToken != "" && !sameToken(token, askedToken) {
+	if tokenMisfit == nil && askedToken != "" && eventkey.Canonical(token) != eventkey.Canonical(askedToken) {
 		tokenMisfit = reply.misfit(tokenField, "is not the token that was asked for")
 	}
 	status, statusMisfit := readWord(reply, field{"status.status", fields.Status}, "words.statuses", p.words.statuses)
@@ -181,10 +181,6 @@ func (p *private) warnOfWord(ctx context.Context, key, word string) {
 }
 
 func storable(text string) string { return strings.ReplaceAll(text, "\x00", "\uFFFD") }
-
-var uuid = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
-
-func sameToken(a, b string) bool { return a == b || strings.EqualFold(a, b) && uuid.MatchString(a) }
 
 func checkID(id RequestID) error {
 	if id <= 0 {

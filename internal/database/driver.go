@@ -23,6 +23,23 @@ type Runner interface {
 // Row is one row of a result.
 type Row interface{ Scan(into ...any) error }
 
+// Rows is a result, as both database/sql and pgx give it.
+type Rows interface {
+	Row
+	Next() bool
+	Err() error
+}
+
+// EachRow calls each for every row.
+func EachRow(rows Rows, each func(Row) error) error {
+	for rows.Next() {
+		if err := each(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
 // Conn is one connection.
 type Conn interface {
 	Runner

@@ -48,12 +48,7 @@ func (r sqlRunner) Query(ctx context.Context, query string, args []any, each fun
 		return err
 	}
 	defer rows.Close()
-	for rows.Next() {
-		if err := each(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
+	return EachRow(rows, each)
 }
 
 type sqlPool struct {

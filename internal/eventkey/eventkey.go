@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
 )
@@ -68,4 +70,17 @@ func Digest(token, detail string) string {
 func Envelope(token string) []byte {
 	sum := sha256.Sum256([]byte(token))
 	return sum[:]
+}
+
+var uuid = regexp.MustCompile(`^[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
+
+// IsUUID reports whether token is a UUID, whose letter case means nothing.
+func IsUUID(token string) bool { return uuid.MatchString(token) }
+
+// Canonical returns a UUID in lower case, and any other token as it is.
+func Canonical(token string) string {
+	if lower := strings.ToLower(token); lower != token && IsUUID(token) {
+		return lower
+	}
+	return token
 }

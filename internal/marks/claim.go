@@ -33,9 +33,20 @@ func Tx(ctx context.Context) (database.Tx, error) {
 	return t.Tx, nil
 }
 
-// Session returns where a short statement should run: in the open transaction of
-// the receiver that ctx belongs to, which the pool might wait for, or else on the pool.
+type withinKey struct{}
+
+// Within returns a context whose [Ledger.Session] is a user's own transaction.
+func Within(ctx context.Context, tx database.Runner) context.Context {
+	return context.WithValue(ctx, withinKey{}, tx)
+}
+
+// Session returns where a short statement should run. That is the pool, unless ctx
+// comes from [Within], or belongs to a receiver with an open transaction, for which
+// the pool might wait.
 func (l *Ledger) Session(ctx context.Context) database.Session {
+	if tx, ok := ctx.Value(withinKey{}).(database.Runner); ok {
+		return database.Session{Runner: tx, SQLite: l.DB.SQLite, InTx: true}
+	}
 	if c := l.outer(ctx); c != nil {
 		if t := c.transaction(); t != nil {
 			return t.Session

@@ -22,6 +22,9 @@ const (
 	maxOutages      = 25               // queries in a row that the API did not serve, before the run stops
 )
 
+// ErrStopped is a query that was not made, or was cut short, because the run stopped.
+var ErrStopped = errors.New("the check stopped before the API answered")
+
 // pacer makes a run's status queries. It pauses them all when one is told to
 // wait, and stops the run when no query can succeed.
 type pacer struct {
@@ -40,10 +43,13 @@ type pacer struct {
 func (p *pacer) Ask(query func(context.Context) (*sonarview.Request, error)) (*sonarview.Request, error) {
 	ctx := pacing.ByCaller(p.queries)
 	for try := 1; ; try++ {
-		if err := p.wait(ctx); err != nil {
-			return nil, err
+		if p.wait(ctx); p.Stopped() {
+			return nil, ErrStopped
 		}
 		request, err := query(ctx)
+		if err != nil && p.Stopped() {
+			return nil, ErrStopped
+		}
 		if throttled := p.note(err); !throttled || try == triesPerRequest {
 			return request, err
 		}
@@ -53,20 +59,19 @@ func (p *pacer) Ask(query func(context.Context) (*sonarview.Request, error)) (*s
 // Stopped reports whether the run makes no more queries.
 func (p *pacer) Stopped() bool { return p.queries.Err() != nil }
 
-func (p *pacer) wait(ctx context.Context) error {
+func (p *pacer) wait(ctx context.Context) {
 	for ctx.Err() == nil {
 		p.mu.Lock()
 		left := time.Until(p.resume)
 		p.mu.Unlock()
 		if left <= 0 {
-			return nil
+			return
 		}
 		select {
 		case <-time.After(left):
 		case <-ctx.Done():
 		}
 	}
-	return ctx.Err()
 }
 
 func (p *pacer) note(err error) (throttled bool) {

@@ -1,0 +1,208 @@
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/database"
+	"github.com/sonarview-go/sonarsign/internal/eventkey"
+	"github.com/sonarview-go/sonarsign/internal/intake"
+	"github.com/sonarview-go/sonarsign/internal/receipt"
+	"github.com/sonarview-go/sonarsign/webhook"
+)
+
+var (
+	errNothingTracked = errors.New("inbox: no signature request is tracked, so no event can be processed; call Track for each one that you create")
+	errNoCheck        = errors.New("inbox: no check has run lately, so held and missed events are not processed; start Run, or call Check from your scheduler")
+	errFull           = errors.New("inbox: the deliveries that are neither proven nor confirmed fill their space, so this one was not stored; raise Options.MaxHeldBytes")
+)
+
+// keeper takes the deliveries whose signature held.
+type keeper struct{ box *Inbox }
+
+var _ intake.Keeper = keeper{}
+
+// Receive is never called, since a verifier prefers Keep.
+func (keeper) Receive(context.Context, events.Event) error { return errors.ErrUnsupported }
+
+// Keep stores a delivery, processes it and records the result.
+func (k keeper) Keep(ctx context.Context, arrival intake.Arrival) error {
+	b := k.box
+	verified, _ := webhook.FromContext(ctx)
+	d := &delivery{origin: origin{verified, *b.listed.Load()}}
+	d.read(arrival.Event, arrival.Err)
+	digest := sha256.New()
+	digest.Write([]byte(strconv.Quote(verified.KeyID)))
+	digest.Write(verified.Body)
+	d.digest = digest.Sum(nil)
+
+	s, err := b.store(ctx, d, arrival.Signature)
+	if err != nil {
+		return err
+	}
+	v := b.process(ctx, d, s.request, s.marks, live{})
+	if err := b.settle(ctx, d, v, 0); err != nil {
+		return err
+	}
+	if s.arrivals == 1 && !v.standing.passed() && d.heldBytes > b.opts.MaxHeldBytes {
+		return b.discard(ctx, d)
+	}
+
+	switch late := b.late(s.checkedAt); {
+	case v.outcome == OutcomeUntracked && !s.anyTracked:
+		return errNothingTracked
+	case v.outcome == OutcomeUntracked && late:
+		return errNoCheck
+	case late:
+		b.warnOfNoCheck(ctx)
+	}
+	if v.outcome == OutcomeDuplicate {
+		receipt.From(ctx).Note(true)
+	}
+	return v.err
+}
+
+// tokenField finds the token in a body that does not decode, so that Find and
+// Erase still reach it.
+var tokenField = regexp.MustCompile(`"token"\s*:\s*"([^"\\]+)"`)
+
+// read sets the event, or the reason why the body holds none, and the token.
+func (d *delivery) read(e events.Event, err error) {
+	if d.event, d.refusal = e, err; err == nil {
+		e.Common().Token = eventkey.Canonical(e.Common().Token)
+		d.token = e.Common().Token
+	} else if e, err := events.Parse(d.Body); err == nil {
+		d.token = eventkey.Canonical(e.Common().Token)
+	} else if found := tokenField.FindSubmatch(d.Body); found != nil {
+		d.token = eventkey.Canonical(string(found[1]))
+	}
+}
+
+// rowBytes stands for the columns of a delivery other than its body and signature.
+const rowBytes = 512
+
+// heldBytes selects the weight of the deliveries that have not passed: the last
+// check's count, and what has come since.
+const heldBytes = `(SELECT CAST(held_bytes + COALESCE((SELECT sum(weight) FROM sonarsign_deliveries
+	WHERE name = @name AND weight > 0 AND first_at > counted_at), 0) AS bigint) FROM sonarsign_inboxes WHERE name = @name)`
+
+// storeDelivery stores a delivery and reads all that decides its fate, in one round
+// trip. It starts the row in the state that most deliveries end in, to save a
+// second write. That is only a forecast: process decides, and settle corrects it.
+const storeDelivery = `
+WITH seen AS MATERIALIZED (
+	SELECT i.checked_at, r.number, r.external_id, r.organization, r.done, r.due_at, ` + theMarks + ` AS marks,
+		CASE WHEN r.done IS NULL THEN 'untracked'
+			WHEN r.done THEN 'ignored'
+			WHEN EXISTS (SELECT 1 FROM sonarsign_marks WHERE` + thisEnvelope + `AND event = @event) THEN 'duplicate'
+			ELSE 'running' END AS forecast,
+		(r.organization = '' AND @ours OR r.organization = NULLIF(@proven, ''))
+			AND (@external_id = '' OR r.external_id IN ('', @external_id)) AS passes
+	FROM sonarsign_inboxes i LEFT JOIN sonarsign_requests r ON r.name = @name AND r.envelope = @envelope
+	WHERE i.name = @name
+)
+INSERT INTO sonarsign_deliveries (name, envelope, digest, token, type, event, body, signature, origin, organization, proves,
+	standing, outcome, first_at, last_at, tried_at, retry_at, weight)
+SELECT @name, @envelope, @digest, @token, @type, @event, CASE WHEN NOT` + isErased + `THEN CAST(@body AS {bytes}) END, @signature, @origin, @owner, @proves,
+	CASE WHEN passes THEN 'proven' ELSE 'unchecked' END, forecast, CAST(@now AS bigint), @now,
+	CASE WHEN forecast = 'running' THEN CAST(@until AS bigint) ELSE @now END,
+	CASE WHEN forecast = 'running' THEN CAST(@until AS bigint) END,
+	CASE WHEN passes THEN 0 ELSE CAST(@weight AS bigint) END
+FROM seen WHERE true
+ON CONFLICT (name, envelope, digest) DO UPDATE SET arrivals = sonarsign_deliveries.arrivals + 1, last_at = excluded.last_at
+RETURNING standing, outcome, retry_at IS NOT NULL, arrivals,
+	CASE WHEN arrivals = 1 AND weight > 0 AND retry_at IS NULL THEN ` + heldBytes + ` ELSE 0 END,
+	(SELECT checked_at FROM seen), (SELECT marks FROM seen), (SELECT number FROM seen), (SELECT external_id FROM seen),
+	(SELECT organization FROM seen), (SELECT done FROM seen), (SELECT due_at FROM seen),
+	(SELECT done IS NOT NULL OR EXISTS (SELECT 1 FROM sonarsign_requests WHERE name = @name) FROM seen)`
+
+// stored is what the database knew when a delivery arrived.
+type stored struct {
+	request    *tracked // nil if the token is not tracked
+	marks      eventList
+	arrivals   int64
+	checkedAt  time.Time
+	anyTracked bool
+}
+
+func (b *Inbox) store(ctx context.Context, d *delivery, signature string) (s stored, err error) {
+	a := b.describe(d)
+	a["signature"], a["weight"] = storable(signature, len(signature)), int64(len(d.Body)+len(signature)+rowBytes)
+	// After a crash, a check takes over when the receiver's time is surely up.
+	a["until"] = after(now(), min(2*min(b.opts.Verifier.Timeout, century), b.opts.Every))
+
+	// The first one locks the row while it runs. A repeat that waits here holds no connection.
+	if err := b.ledger.Await(ctx, d.token, a["event"].(string)); err != nil {
+		return s, err
+	}
+	var (
+		r                        tracked
+		number                   *int64
+		externalID, organization *string
+		done                     *bool
+		rows                     []struct{}
+	)
+	err = b.ledger.DB.Hold(ctx, func(session database.Session) (err error) {
+		rows, err = database.Select(ctx, session, storeDelivery, b.with(a), func(*struct{}) []any {
+			return []any{&d.standing, &d.outcome, &d.retrying, &s.arrivals, &d.heldBytes, (*timestamp)(&s.checkedAt), &s.marks,
+				&number, &externalID, &organization, &done, &r.dueAt, &s.anyTracked}
+		})
+		return err
+	})
+	switch {
+	case err != nil:
+		return s, failed("storing the delivery", err)
+	case len(rows) == 0:
+		return s, errNotMigrated
+	case done != nil:
+		r.Request = Request{ID: events.RequestID(*number), Token: d.token, ExternalID: *externalID, Organization: *organization, Done: *done}
+		s.request = &r
+	}
+	return s, nil
+}
+
+// describe returns the columns that come from a delivery itself.
+func (b *Inbox) describe(d *delivery) args {
+	var (
+		base  events.Base
+		event string
+		ours  Standing
+	)
+	if d.event != nil {
+		base, event = *d.event.Common(), b.mainEvent(d.event)
+		ours, _ = b.standing(b.record(new(Request)), &base, &d.origin)
+	}
+	proven, proves := base.ProvenOrganization()
+
+	a := envelopeArgs(d.token)
+	a["digest"], a["body"], a["origin"] = d.digest, d.Body, d.json()
+	a["token"], a["type"], a["event"] = storable(d.token, maxText), storable(string(base.Type), 100), event
+	a["owner"], a["proves"] = storable(cmp.Or(proven, base.ClaimedOrganization), maxText), proves
+	a["ours"], a["proven"], a["external_id"] = ours == StandingProven, storable(proven, maxText+1), storable(base.ExternalID, maxText+1)
+	return a
+}
+
+// discard removes a new row for which there is no room, unless another arrival
+// has been told that it is stored.
+func (b *Inbox) discard(ctx context.Context, d *delivery) error {
+	ctx, cancel := finishing(ctx)
+	defer cancel()
+	if _, err := b.exec(ctx, "removing the delivery", `DELETE FROM sonarsign_deliveries WHERE`+thisDelivery+`AND arrivals = 1 AND weight > 0`, d.args()); err != nil {
+		return fmt.Errorf("%w (%w)", errFull, err)
+	}
+	return errFull
+}
+
+// warnOfNoCheck logs at most once a minute.
+func (b *Inbox) warnOfNoCheck(ctx context.Context) {
+	if last, at := b.warnedAt.Load(), now(); at > after(last, time.Minute) && b.warnedAt.CompareAndSwap(last, at) {
+		b.log().WarnContext(ctx, "sonarsign: an event arrived, but the inbox is not complete", "error", errNoCheck)
+	}
+}

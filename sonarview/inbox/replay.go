@@ -1,0 +1,109 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/eventkey"
+	"github.com/sonarview-go/sonarsign/internal/marks"
+	"github.com/sonarview-go/sonarsign/internal/truth"
+	"github.com/sonarview-go/sonarsign/webhook"
+)
+
+// Replay runs the receiver again for the events of one type in one signature
+// request, for example after you have fixed a bug. ref is a token or an external
+// id. Whatever the receiver does happens again, so it must be safe to repeat.
+//
+// The event comes from the delivery that made the mark or, if there is none, from
+// the API. The mark stays, and is locked while the receiver runs, so no delivery
+// and no check repeats the event. An event that was never processed is an error:
+// use [Inbox.Sync] for that.
+func (b *Inbox) Replay(ctx context.Context, ref string, t events.Type) error {
+	if err := checkMarkedType(t); err != nil {
+		return err
+	}
+	r, err := b.one(ctx, ref)
+	if err != nil {
+		return err
+	}
+	list, err := b.processed(ctx, &r.Request, t)
+	if err != nil {
+		return err
+	}
+
+	c := b.newCheck(ctx)
+	again := webhook.ReceiverFunc(func(ctx context.Context, e events.Event) error {
+		_, err := b.once(ctx, e, &r.Request, marks.Job{Again: true,
+			With: []string{`UPDATE sonarsign_events SET replayed_at = @now WHERE` + thisEnvelope + `AND event = @event`}})
+		return err
+	})
+	for _, e := range list {
+		_, err := c.run.Receive(ctx, e, again)
+		c.run.Fail("replaying "+string(t), err)
+	}
+	_, err = c.finish()
+	return err
+}
+
+func checkMarkedType(t events.Type) error {
+	marked := slices.DeleteFunc(events.Types(), func(t events.Type) bool { return t == events.TypeDocViewed })
+	if !slices.Contains(marked, t) {
+		return fmt.Errorf("inbox: events of type %.48q have no mark; the types that have one are %s", t, marked)
+	}
+	return nil
+}
+
+// processed rebuilds the events of one type that have a mark.
+func (b *Inbox) processed(ctx context.Context, r *Request, t events.Type) ([]events.Event, error) {
+	p, err := b.progress(ctx, r.Token)
+	if err != nil {
+		return nil, err
+	}
+	count := strings.Count(string(p.marks), string(t))
+	if count == 0 {
+		return nil, fmt.Errorf("inbox: this signature request has no %s that was processed, so there is none to replay; Sync processes what is missing", t)
+	}
+
+	var list []events.Event
+	add := func(candidates []events.Event) {
+		for _, e := range candidates {
+			repeated := slices.ContainsFunc(list, func(other events.Event) bool { return eventName(other) == eventName(e) })
+			if e.Common().Type == t && p.marks.marked(e) && !repeated {
+				list = append(list, e)
+			}
+		}
+	}
+	rows, err := query(ctx, b, "reading the deliveries", `SELECT body, origin, standing FROM sonarsign_deliveries WHERE`+thisEnvelope+`
+		AND body IS NOT NULL AND digest IN (SELECT delivery FROM sonarsign_events WHERE`+thisEnvelope+`AND type = @type) ORDER BY first_at + 0`,
+		args{"envelope": eventkey.Envelope(r.Token), "type": string(t)}, func(d *delivery) []any { return []any{&d.Body, &d.origin, &d.standing} })
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range rows {
+		d.read(d.Event())
+		e, err := d.event, d.refusal
+		if err == nil && d.standing != StandingProven { // Its body is still only the sender's word.
+			e, err = b.confirm(ctx, e, r, live{})
+		}
+		if err != nil {
+			return nil, fmt.Errorf("inbox: rebuilding %s: %w", t, err)
+		}
+		add(b.implied(e))
+	}
+
+	if len(list) < count {
+		state, err := b.ask(ctx, r)
+		if err != nil {
+			return nil, fmt.Errorf("inbox: rebuilding %s: %w", t, err)
+		}
+		recovered, blind := truth.Recover(r.ID, state)
+		if add(recovered); len(list) == 0 {
+			return nil, errors.Join(fmt.Errorf("inbox: no delivery of %s is stored, and the API does not show that event", t), blind)
+		}
+	}
+	return list, nil
+}
