@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/sonarview"
 )
 
@@ -17,16 +18,13 @@ type ref struct {
 	token string
 }
 
-var (
-	// A spreadsheet may show a whole number with one or two zero decimals.
-	numberPattern = regexp.MustCompile(`^#?(\d+)([.,]00?)?$`)
-	tokenPattern  = regexp.MustCompile(`(?i)^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$`)
-)
+// A spreadsheet may show a whole number with one or two zero decimals.
+var numberPattern = regexp.MustCompile(`^#?(\d+)([.,]00?)?$`)
 
 // parseRef reads one value: an argument, an item of a list or a table's cell.
 func parseRef(text string) (ref, error) {
 	text = strings.TrimFunc(text, isPadding)
-	if tokenPattern.MatchString(text) {
+	if eventkey.IsUUID(text) {
 		return ref{token: strings.ToLower(text)}, nil
 	}
 	if match := numberPattern.FindStringSubmatch(text); match != nil {

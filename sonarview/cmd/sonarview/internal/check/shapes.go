@@ -5,10 +5,12 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/sonarview-go/sonarsign/internal/eventkey"
 )
 
 var (
-	isUUID  = regexp.MustCompile(`(?i)^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$`).MatchString
+	isUUID  = eventkey.IsUUID
 	isEmail = regexp.MustCompile(`^[^@\s]+@[^@\s]+\.[^@\s]+$`).MatchString
 	isURL   = regexp.MustCompile(`(?i)^https?://`).MatchString
 	isDate  = regexp.MustCompile(`^(\d{4}-\d\d-\d\d|\d\d/\d\d/\d{4})($|[T ])`).MatchString
