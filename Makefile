@@ -32,7 +32,7 @@ soak:
 BENCH ?= .
 ROUNDS ?= 21
 bench:
-	$(POSTGRES) go -C internal/trials test -p 1 -timeout 40m -run '^$$' -bench '$(BENCH)' -benchtime $(ROUNDS)x ./speed ./ledger
+	$(POSTGRES) go -C internal/trials test -p 1 -timeout 90m -run '^$$' -bench '$(BENCH)' -benchtime $(ROUNDS)x ./speed ./ledger ./inboxspeed
 
 FUZZTIME ?= 5m
 fuzz:

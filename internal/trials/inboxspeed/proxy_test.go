@@ -1,0 +1,71 @@
+package inboxspeed_test
+
+import (
+	"io"
+	"net"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/internal/trials/rig"
+)
+
+// proxy stands for the network between a service and PostgreSQL. It delays and
+// counts each round trip.
+type proxy struct {
+	delay time.Duration
+	trips atomic.Int64
+}
+
+// newProxy returns a proxy, and the database as seen through it.
+func newProxy(t testing.TB, database rig.Database, delay time.Duration) (*proxy, rig.Database) {
+	t.Helper()
+	config, err := pgconn.ParseConfig(database.Source)
+	testkit.Must(t, err)
+	network, address := pgconn.NetworkAddress(config.Host, config.Port)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	testkit.Must(t, err)
+	t.Cleanup(func() { listener.Close() })
+
+	p := &proxy{delay: delay}
+	go func() {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go p.carry(near, network, address)
+		}
+	}()
+	host, port, _ := net.SplitHostPort(listener.Addr().String())
+	return p, database.With(t, "host", host).With(t, "port", port).With(t, "sslmode", "disable")
+}
+
+// carry takes each read from the client for one round trip, since a driver sends a
+// small message in one write and then waits for the answer.
+func (p *proxy) carry(near net.Conn, network, address string) {
+	defer near.Close()
+	far, err := net.Dial(network, address)
+	if err != nil {
+		return
+	}
+	defer far.Close()
+	go func() {
+		defer near.Close()
+		_, _ = io.Copy(struct{ io.Writer }{near}, struct{ io.Reader }{far}) // The wrappers avoid splice, which is slower here.
+	}()
+	for buffer := make([]byte, 64<<10); ; {
+		n, err := near.Read(buffer)
+		if err != nil {
+			return
+		}
+		p.trips.Add(1)
+		time.Sleep(p.delay)
+		if _, err := far.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}
