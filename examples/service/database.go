@@ -21,13 +21,11 @@ import (
 const schema = `
 CREATE TABLE IF NOT EXISTS orders (
     id           text    PRIMARY KEY,     -- the envelope's external id
-    request_id   bigint  NOT NULL,        -- no event carries it
+    request_id   bigint  NOT NULL,
     token        text    NOT NULL UNIQUE,
     organization text    NOT NULL,
-    status       text    NOT NULL,
-    settled      boolean NOT NULL DEFAULT false -- the daily check has seen it end
+    status       text    NOT NULL
 );
-CREATE INDEX IF NOT EXISTS orders_open ON orders (request_id) WHERE NOT settled;
 CREATE TABLE IF NOT EXISTS order_history (
     order_id text NOT NULL REFERENCES orders,
     event    text NOT NULL,
@@ -36,9 +34,9 @@ CREATE TABLE IF NOT EXISTS order_history (
 );`
 
 type database struct {
-	db     *sql.DB
-	ledger *dedupe.SQL
-	driver riverdriver.Driver[*sql.Tx]
+	db      *sql.DB
+	dialect dedupe.Dialect
+	driver  riverdriver.Driver[*sql.Tx]
 }
 
 func openDatabase(ctx context.Context, cfg config) (*database, error) {
@@ -55,12 +53,12 @@ func openDatabase(ctx context.Context, cfg config) (*database, error) {
 	d := &database{db: db}
 	if name == "sqlite" {
 		db.SetMaxOpenConns(1) // as River advises
-		d.ledger, d.driver = dedupe.NewSQL(db, dedupe.SQLite, nil), riversqlite.New(db)
+		d.dialect, d.driver = dedupe.SQLite, riversqlite.New(db)
 		err = d.migrate(ctx)
 	} else {
 		db.SetMaxOpenConns(16)
 		db.SetMaxIdleConns(16)
-		d.ledger, d.driver = dedupe.NewSQL(db, dedupe.PostgreSQL, nil), riverdatabasesql.New(db)
+		d.dialect, d.driver = dedupe.PostgreSQL, riverdatabasesql.New(db)
 		err = d.migrateInTurn(ctx)
 	}
 	if err != nil {
@@ -90,11 +88,6 @@ func (d *database) migrate(ctx context.Context) error {
 	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return err
 	}
-	// Where the tables exist, skip the schema: CREATE INDEX would lock orders.
-	if _, err := d.db.ExecContext(ctx, `SELECT 1 FROM order_history LIMIT 0`); err != nil {
-		if _, err := d.db.ExecContext(ctx, schema); err != nil {
-			return err
-		}
-	}
-	return d.ledger.Migrate(ctx)
+	_, err = d.db.ExecContext(ctx, schema)
+	return err
 }

@@ -13,14 +13,15 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 )
 
 // demo runs the service against a fake provider in this process, with its files
-// and tables in places that it removes. Several replicas need one provider between them, such
-// as `sonarview sandbox`.
-func demo(ctx context.Context, cfg config, listener net.Listener) (err error) {
-	provider := sonarviewtest.NewServer(nil)
+// and tables in places that it removes. For the subcommands, or for several
+// replicas, use `sonarview sandbox` instead.
+func demo(ctx context.Context, cfg config) (err error) {
+	provider := sonarviewtest.NewServer(&sonarviewtest.Options{Profile: cfg.profile})
 	defer provider.Close()
 	cfg.baseURL, cfg.apiKey = provider.URL, provider.APIKey
 	if cfg.dataDir, err = os.MkdirTemp("", "sonarsign-demo-"); err != nil {
@@ -38,17 +39,23 @@ func demo(ctx context.Context, cfg config, listener net.Listener) (err error) {
 	if err != nil {
 		return err
 	}
+	defer s.db.Close()
 
 	var ids [3]sonarview.RequestID
 	for i := range ids {
-		r := provider.Create(sonarviewtest.Document{ExternalID: fmt.Sprint(orderPrefix, i+1)})
-		ids[i], err = r.ID, errors.Join(err, s.addOrder(ctx, r))
+		r := provider.Create(sonarviewtest.Document{ExternalID: fmt.Sprint("order-", i+1)})
+		order := inbox.Request{ID: r.ID, Token: r.Token, ExternalID: r.ExternalID, Organization: r.Organization}
+		ids[i], err = r.ID, errors.Join(err, s.addOrder(ctx, order))
 	}
-	// No endpoint is set yet, so only the daily check can find this one.
+	// No endpoint is set yet, so only a check can find this one.
 	if err := errors.Join(err, provider.Complete(ids[0])); err != nil {
 		return err
 	}
 
+	listener, err := net.Listen("tcp", cfg.addr)
+	if err != nil {
+		return err
+	}
 	provider.SetEndpoint("http://" + listener.Addr().String() + "/hooks/sign")
 	go func() {
 		err := errors.Join(

@@ -3,91 +3,106 @@ package main
 import (
 	"context"
 	"database/sql"
-	"errors"
+	"fmt"
 	"log/slog"
-	"strings"
 
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/sonarview"
-	"github.com/sonarview-go/sonarsign/sonarview/reconcile"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 )
 
-// orderPrefix starts the external id of every envelope that this service creates.
-const orderPrefix = "order-"
-
-// addOrder stores a request. Call it as soon as you have created one.
-func (s *service) addOrder(ctx context.Context, r sonarview.Request) error {
-	_, err := s.db.ExecContext(ctx,
-		`INSERT INTO orders (id, request_id, token, organization, status) VALUES ($1, $2, $3, $4, $5)`,
-		r.ExternalID, r.ID, r.Token, r.Organization, r.Status)
-	return err
+// addOrder saves an order and tracks its signature request, both or neither. Call
+// it as soon as you have created one, with the order's id as the external id.
+func (s *service) addOrder(ctx context.Context, r inbox.Request) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // After Commit it does nothing.
+	if _, err := tx.ExecContext(ctx, `INSERT INTO orders (id, request_id, token, organization, status) VALUES ($1, $2, $3, $4, $5)`,
+		r.ExternalID, r.ID, r.Token, r.Organization, events.StatusSent); err != nil {
+		return fmt.Errorf("saving order %q, whose id and token must both be new: %w", r.ExternalID, err)
+	}
+	if err := s.inbox.TrackTx(ctx, tx, r); err != nil {
+		return err
+	}
+	return tx.Commit()
 }
 
-// lookup tells Confirm whose envelope an event is about.
-func (s *service) lookup(ctx context.Context, e events.Event) (r reconcile.Record, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT request_id, organization, id FROM orders WHERE token = $1`,
-		storable(e.Common().Token)).Scan(&r.RequestID, &r.Organization, &r.ExternalID)
-	// An unknown token with one of our ids may have outrun addOrder's commit, so
-	// its error stands and the provider tries again.
-	if errors.Is(err, sql.ErrNoRows) && !strings.HasPrefix(e.Common().ExternalID, orderPrefix) {
-		return r, webhook.ErrSkip
+// receiver is the business logic. It gets only true events of tracked orders, and
+// what it writes through dedupe.Tx happens once.
+func (s *service) receiver() webhook.Receiver {
+	return &webhook.Router{
+		DocViewed:    func(ctx context.Context, e *events.DocViewed) error { return record(ctx, e, e.Signer, "") },
+		DocRefused:   func(ctx context.Context, e *events.DocRefused) error { return record(ctx, e, e.Who(), e.Reason) },
+		DocCanceled:  func(ctx context.Context, e *events.DocCanceled) error { return record(ctx, e, events.Person{}, "") },
+		DocExpired:   func(ctx context.Context, e *events.DocExpired) error { return record(ctx, e, events.Person{}, "") },
+		DocCompleted: s.complete,
 	}
-	return r, err
 }
 
-// apply is the business logic. All its writes commit with the event's mark.
-func (s *service) apply(ctx context.Context, e events.Event) error {
-	var (
-		signer, reason string
-		archive        *archivePDF
-	)
-	switch e := e.(type) {
-	case *events.DocSigned, *events.Unknown:
-		return webhook.ErrSkip // DocCompleted reports the same completion.
-	case *events.DocViewed:
-		signer = e.Signer.Identity()
-	case *events.DocRefused:
-		signer, reason = e.Who().Identity(), e.Reason
-	case *events.DocCompleted:
-		archive = &archivePDF{RequestID: e.RequestID, Link: storable(e.SignedFile)}
+func (s *service) complete(ctx context.Context, e *events.DocCompleted) error {
+	if err := record(ctx, e, events.Person{}, ""); err != nil {
+		return err
 	}
-
 	tx, err := dedupe.Tx(ctx)
 	if err != nil {
 		return err
 	}
-	order, err := advance(ctx, tx, e.Common().Envelope)
+	_, err = s.jobs.InsertTx(ctx, tx, archivePDF{RequestID: e.RequestID, Link: e.SignedFile}, nil)
+	return err
+}
+
+// record updates an order's status, and adds a line to its history.
+func record(ctx context.Context, e events.Event, signer events.Person, reason string) error {
+	order, kind := e.Common().ExternalID, e.Common().Type
+	slog.InfoContext(ctx, "applying", "order", order, "event", e, "recovered", e.Common().Recovered,
+		"trace_id", trace.SpanContextFromContext(ctx).TraceID().String())
+	tx, err := dedupe.Tx(ctx)
 	if err != nil {
 		return err
 	}
-	if _, err := tx.ExecContext(ctx, `INSERT INTO order_history (order_id, event, signer, reason) VALUES ($1, $2, $3, $4)`,
-		order, e.Common().Type, storable(signer), storable(reason)); err != nil {
+	if err := advance(ctx, tx, order, e.Common().Status); err != nil {
 		return err
 	}
-	if archive != nil {
-		if _, err := s.jobs.InsertTx(ctx, tx, *archive, nil); err != nil {
+
+	// A replay adds only a line that is missing. Its refusal may come from the API,
+	// and then has no reason.
+	if ctx.Value(replaying{}) != nil {
+		var recorded bool
+		err := tx.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM order_history
+			WHERE order_id = $1 AND event = $2 AND signer = $3 AND $4 IN ('', reason))`, order, kind, signer.Identity(), reason).Scan(&recorded)
+		if err != nil || recorded {
 			return err
 		}
 	}
-	slog.InfoContext(ctx, "applying", "order", order, "event", e, "recovered", e.Common().Recovered,
-		"trace_id", trace.SpanContextFromContext(ctx).TraceID().String())
-	return nil
+	_, err = tx.ExecContext(ctx, `INSERT INTO order_history (order_id, event, signer, reason) VALUES ($1, $2, $3, $4)`,
+		order, kind, signer.Identity(), reason)
+	return err
 }
 
 // advance moves an order only forward, since events arrive in any order.
-func advance(ctx context.Context, tx *sql.Tx, e events.Envelope) (order string, err error) {
+func advance(ctx context.Context, tx *sql.Tx, order string, status events.Status) error {
 	var stored events.Status
-	// This locks the row against the envelope's other events, on both databases.
-	err = tx.QueryRowContext(ctx, `UPDATE orders SET status = status WHERE token = $1 RETURNING id, status`, e.Token).Scan(&order, &stored)
-	if err == nil && e.Status.Advances(stored) {
-		_, err = tx.ExecContext(ctx, `UPDATE orders SET status = $1 WHERE id = $2`, e.Status, order)
+	// This locks the row against the order's other events, on both databases.
+	err := tx.QueryRowContext(ctx, `UPDATE orders SET status = status WHERE id = $1 RETURNING status`, order).Scan(&stored)
+	if err != nil {
+		return fmt.Errorf("reading order %q: %w", order, err)
 	}
-	return order, err
+	if status.Advances(stored) {
+		_, err = tx.ExecContext(ctx, `UPDATE orders SET status = $1 WHERE id = $2`, status, order)
+	}
+	return err
 }
 
-// storable replaces U+0000, which PostgreSQL would refuse on every retry.
-func storable(text string) string { return strings.ReplaceAll(text, "\x00", "\uFFFD") }
+// replaying marks the context of a replay, the one time that an event runs again.
+type replaying struct{}
+
+// replay runs the receiver again, to repair what a bug has left undone. It is safe
+// to repeat: a status only advances, no line is doubled, and a PDF replaces itself.
+func (s *service) replay(ctx context.Context, order string, t events.Type) error {
+	return s.inbox.Replay(context.WithValue(ctx, replaying{}, true), order, t)
+}

@@ -1,90 +1,49 @@
 package main
 
 import (
-	"context"
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"log"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
+	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
 
-// These tests use SQLite, or for the demo DATABASE_URL if it is set. The trial in
-// internal/trials runs this program with replicas, crashes and outages.
-
-// serving runs start on a free port until the test ends, and returns its URL and log.
-func serving(t *testing.T, start func(context.Context, net.Listener) error) (string, *testkit.Buffer) {
-	t.Helper()
-	logged := new(testkit.Buffer)
-	log.SetOutput(logged)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testkit.Must(t, err)
-	stopped := make(chan error)
-	go func() { stopped <- start(t.Context(), listener) }()
-	t.Cleanup(func() {
-		testkit.ErrorIs(t, <-stopped, nil)
-		log.SetOutput(os.Stderr)
-	})
-	return "http://" + listener.Addr().String(), logged
-}
-
-func get(t *testing.T, url string) string {
-	t.Helper()
-	resp, err := http.Get(url)
-	testkit.Must(t, err)
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	testkit.Must(t, err)
-	return string(body)
-}
-
 func TestDemoShowsInTheMetrics(t *testing.T) {
-	url, logged := serving(t, func(ctx context.Context, l net.Listener) error {
-		return demo(ctx, config{databaseURL: os.Getenv("DATABASE_URL")}, l)
+	s := newSite(t, nil)
+	s.env = map[string]string{"DATABASE_URL": os.Getenv("DATABASE_URL"), "ADDR": "127.0.0.1:0"}
+	s.serve()
+	s.await("the events and the check", func() bool {
+		return strings.Contains(s.log.String(), "has sent its events") && strings.Contains(s.log.String(), "no webhook had brought")
 	})
-	testkit.Eventually(t, time.Minute, "the events and the check", func() bool {
-		return strings.Contains(logged.String(), "has sent its events") && strings.Contains(logged.String(), "daily check")
-	})
-	testkit.Equal(t, get(t, url+"/healthz"), "ok\n")
-	metrics := get(t, url+"/metrics")
-	testkit.Contains(t, metrics, `sonarsign_deliveries_total{outcome="duplicate",type="doc_completed"}`,
-		"sonarsign_secrets_age_seconds ", "sonarsign_recovered_events_total ", `sonarsign_daily_checks_total{failed="false"} 1`)
-	testkit.Omits(t, metrics, "sonarsign_recovered_events_total 0")
+	testkit.Equal(t, s.get("/healthz"), "ok\n")
+	testkit.Contains(t, s.get("/metrics"), `sonarsign_deliveries_total{outcome="duplicate",type="doc_completed"}`, "sonarsign_inbox_missed 1\n")
 }
 
-func TestOrders(t *testing.T) {
-	provider := sonarviewtest.NewServer(nil)
-	t.Cleanup(provider.Close)
-	s, err := newService(t.Context(), config{baseURL: provider.URL, apiKey: provider.APIKey, dataDir: filepath.Join(t.TempDir(), "a b?#%")})
-	testkit.Must(t, err)
-	url, logged := serving(t, s.serve)
-	testkit.Eventually(t, time.Minute, "the first check", func() bool { return strings.Contains(logged.String(), "daily check") })
-	provider.SetEndpoint(url + "/hooks/sign")
-
-	early := provider.Create(sonarviewtest.Document{ExternalID: "order-1"})
-	foreign := provider.Create(sonarviewtest.Document{ExternalID: "invoice-1"})
-	testkit.Must(t, errors.Join(provider.View(early.ID, 0), provider.Cancel(foreign.ID)))
-	testkit.Equal(t, []int{provider.Attempts()[0].StatusCode, provider.Attempts()[1].StatusCode}, []int{503, 200})
-	testkit.Must(t, s.addOrder(t.Context(), early))
+func TestOnlyTrueEventsOfOurOrdersAreApplied(t *testing.T) {
+	s := newSite(t, nil)
+	s.serve()
+	ours := s.order("order-1")
+	hers := s.provider.Create(sonarviewtest.Document{ExternalID: "order-1", Organization: "org-sister"})
+	testkit.Must(t, s.provider.Cancel(hers.ID))
+	testkit.Equal(t, s.provider.Attempts()[0].StatusCode, 200)
 
 	forge := func() int {
-		e := &events.DocCompleted{Base: events.Base{Envelope: early.Envelope}, SignedFile: provider.URL + "/files/2"}
+		e := &events.DocCompleted{Base: events.Base{Envelope: ours.Envelope}, SignedFile: s.provider.URL + "/files/2"}
 		e.Status = events.StatusCompleted
-		signed := webhooktest.NewRequest(provider.Key(""), e)
-		r, err := http.NewRequest(http.MethodPost, url+"/hooks/sign", signed.Body)
+		body := webhooktest.Payload(e)
+		r, err := http.NewRequest(http.MethodPost, s.url+"/hooks/sign", bytes.NewReader(body))
 		testkit.Must(t, err)
-		r.Header = signed.Header
+		r.Header.Set(webhook.SignatureHeader, webhooktest.Sign(s.provider.Key(""), body))
 		r.Header.Set("Traceparent", "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01")
 		resp, err := http.DefaultClient.Do(r)
 		testkit.Must(t, err)
@@ -92,20 +51,74 @@ func TestOrders(t *testing.T) {
 		return resp.StatusCode
 	}
 	testkit.Equal(t, forge(), 503)
-	provider.SetEndpoint("")
-	testkit.Must(t, provider.Complete(early.ID))
-	testkit.Equal(t, forge(), 200) // It is true now, but its link is not used.
-	testkit.Contains(t, logged, "trace_id=0af7651916cd43dd8448eb211c80319c")
-	provider.SetEndpoint(url + "/hooks/sign")
-	provider.Advance(time.Hour)
+	testkit.Equal(t, s.history(), nil)
 
-	var status, history string
-	testkit.Must(t, s.db.QueryRow(`SELECT status, (SELECT group_concat(event) FROM order_history) FROM orders`).Scan(&status, &history))
-	testkit.Equal(t, status+": "+history, "completed: doc_completed,doc_viewed")
-	var pdf []byte
-	testkit.Eventually(t, time.Minute, "the PDF", func() bool {
-		pdf, err = os.ReadFile(filepath.Join(s.archive, fmt.Sprint(early.ID, ".pdf")))
-		return err == nil
+	s.provider.SetEndpoint("")
+	testkit.Must(t, s.provider.Complete(ours.ID))
+	testkit.Equal(t, forge(), 200) // It is true now, but its link is not used.
+	testkit.Contains(t, s.log, "trace_id=0af7651916cd43dd8448eb211c80319c")
+	testkit.Equal(t, s.history(), []string{"order-1 doc_completed"})
+	testkit.Equal(t, s.column(`SELECT status FROM orders`), []string{"completed"})
+	testkit.Omits(t, s.column(`SELECT CAST(args AS text) FROM river_job`), "/files/")
+	s.awaitPDF(ours.ID)
+}
+
+func TestProfile(t *testing.T) {
+	const text = `{"auth": {"header": "X-Chave"}, "organization": "filial-7", "routes": {"status": "/pedidos/{id}"}, "event": {"organization": "dono"}}`
+	profile, err := sonarview.ParseProfile([]byte(text))
+	testkit.Must(t, err)
+	s := newSite(t, profile)
+	s.provider.SetScope(events.ScopeOrganization)
+	s.env["SONARVIEW_PROFILE"] = filepath.Join(t.TempDir(), "profile.json")
+	_, err = s.try("", "health")
+	testkit.ErrorIs(t, err, os.ErrNotExist)
+	testkit.Contains(t, err, "SONARVIEW_PROFILE")
+
+	testkit.Must(t, os.WriteFile(s.env["SONARVIEW_PROFILE"], []byte(text), 0o600))
+	s.serve()
+	r := s.order("order-1")
+	testkit.Must(t, s.provider.Cancel(r.ID))
+	s.do("sync", "order-1")
+	testkit.Contains(t, s.do("find", "order-1"), `the API said "canceled"`, `"doc_canceled": proven, processed`)
+}
+
+func TestKilledReplicasJobIsRescuedInMinutes(t *testing.T) {
+	s := newSite(t, nil)
+	r := s.order("order-1")
+	testkit.Must(t, s.provider.Complete(r.ID))
+	s.do("sync", "order-1")
+	sixMinutesAgo := `datetime('now', '-6 minutes')`
+	if s.env["DATABASE_URL"] != "" {
+		sixMinutesAgo = `now() - interval '6 minutes'`
+	}
+	s.exec(`UPDATE river_job SET state = 'running', attempt = 1, attempted_at = ` + sixMinutesAgo)
+	s.serve()
+	s.await("the rescue", func() bool { return s.column(`SELECT state FROM river_job`)[0] != "running" })
+	s.awaitPDF(r.ID)
+}
+
+func TestGivenUpPDFIsCountedUntilItIsQueuedAgain(t *testing.T) {
+	s := newSite(t, nil)
+	failing, old, fine := s.order("order-1"), s.order("order-2"), s.order("order-3")
+	testkit.Must(t, errors.Join(s.provider.Complete(failing.ID), s.provider.Complete(old.ID), s.provider.Complete(fine.ID)))
+	s.do("sync", "order-1", "order-2", "order-3")
+	testkit.Must(t, os.Mkdir(s.pdfPath(failing.ID), 0o750)) // A folder is in the file's way.
+	s.exec(`UPDATE river_job SET max_attempts = 1`)
+	for id, state := range map[int]string{2: "discarded", 3: "completed"} {
+		s.exec(fmt.Sprintf(`UPDATE river_job SET state = '%s', attempt = 1, finalized_at = '2020-01-01 00:00:00' WHERE id = %d`, state, id))
+	}
+
+	s.serve()
+	s.await("River's cleaner, and the last attempt", func() bool {
+		return len(s.column(`SELECT id FROM river_job WHERE state <> 'discarded'`)) == 0
 	})
-	testkit.Equal(t, pdf, provider.PDF(early.ID))
+	testkit.Contains(t, s.get("/metrics"), "sonarsign_pdfs_given_up 2\n")
+	out, _ := s.try("", "health")
+	testkit.Contains(t, out, "requeue tries again (2 in all)")
+
+	testkit.Must(t, os.Remove(s.pdfPath(failing.ID)))
+	testkit.Equal(t, s.do("requeue"), "PDFs queued again: 2\n")
+	s.awaitPDF(failing.ID)
+	s.awaitPDF(old.ID)
+	testkit.Contains(t, s.get("/metrics"), "sonarsign_pdfs_given_up 0\n")
 }

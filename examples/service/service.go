@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
+	"github.com/sonarview-go/sonarsign/webhook"
+)
+
+type service struct {
+	*database
+	*telemetry
+	client  *sonarview.Client
+	inbox   *inbox.Inbox
+	jobs    *river.Client[*sql.Tx]
+	archive string // the folder of the PDFs
+}
+
+// newService prepares the database, and starts nothing. The caller closes s.db.
+func newService(ctx context.Context, cfg config) (s *service, err error) {
+	s = &service{archive: filepath.Join(cfg.dataDir, "archive")}
+	if s.client, err = sonarview.NewClient(cfg.baseURL, cfg.apiKey, cfg.profile); err != nil {
+		return nil, fmt.Errorf("check SONARVIEW_BASE_URL and SONARVIEW_API_KEY: %w", err)
+	}
+	if s.telemetry, err = newTelemetry(s.state); err != nil {
+		return nil, err
+	}
+	if err = os.MkdirAll(s.archive, 0o750); err != nil {
+		return nil, err
+	}
+	if s.database, err = openDatabase(ctx, cfg); err != nil {
+		return nil, err
+	}
+
+	// Never change the store's name: it is how the inbox knows what is done.
+	store := inbox.SQL(s.db, s.dialect, "default")
+	s.inbox = inbox.New(s.client, store, s.receiver(), &inbox.Options{Verifier: webhook.Options{Observe: s.observe}})
+	s.jobs, err = s.newJobClient()
+	if err := errors.Join(err, s.inbox.Migrate(ctx)); err != nil {
+		return nil, errors.Join(err, s.db.Close())
+	}
+	return s, nil
+}
+
+// serve returns once ctx has ended and the work under way is finished.
+func (s *service) serve(ctx context.Context, listener net.Listener) error {
+	mux := http.NewServeMux()
+	mux.Handle("/hooks/sign", traced(s.inbox))
+	mux.Handle("GET /metrics", s.metrics)
+	mux.HandleFunc("GET /healthz", s.healthz)
+	server := &http.Server{
+		Handler:           mux,
+		ReadHeaderTimeout: 5 * time.Second,
+		ReadTimeout:       15 * time.Second,
+		WriteTimeout:      time.Minute, // more than the receiver's 30 seconds
+		IdleTimeout:       2 * time.Minute,
+	}
+	if err := s.jobs.Start(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var (
+		running  sync.WaitGroup
+		serveErr error
+	)
+	running.Go(func() { _ = s.inbox.Run(ctx) }) // It logs its failures, and ends with ctx.
+	running.Go(func() {
+		defer stop()
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			serveErr = err
+		}
+	})
+	slog.Info("serving /hooks/sign, /healthz and /metrics", "addr", listener.Addr().String())
+	<-ctx.Done()
+
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	err := server.Shutdown(grace)
+	running.Wait()
+	return errors.Join(serveErr, err, s.jobs.Stop(grace))
+}
+
+// healthz says whether this replica can take deliveries. It leaves out the
+// provider, since known keys still verify while it is down, and the inbox's
+// Health, since a restart cures none of that.
+func (s *service) healthz(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), 3*time.Second)
+	defer cancel()
+	if err := s.db.PingContext(ctx); err != nil {
+		http.Error(w, "the database is unreachable", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = w.Write([]byte("ok\n"))
+}
