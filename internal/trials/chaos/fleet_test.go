@@ -2,9 +2,11 @@ package chaos_test
 
 import (
 	"database/sql"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -43,7 +45,7 @@ func newFleet(t *testing.T, program string, dialect dedupe.Dialect, provider *so
 	}
 	f.db = database.Open(t, 1)
 	f.db.SetMaxIdleConns(0) // None to go stale when the database crashes.
-	f.env = append(os.Environ(), "DATABASE_URL="+url, "DATA_DIR="+f.data, "SONARVIEW_BASE_URL="+provider.URL, "SONARVIEW_API_KEY="+provider.APIKey)
+	f.env = append(os.Environ(), "SONARVIEW_PROFILE=", "DATABASE_URL="+url, "DATA_DIR="+f.data, "SONARVIEW_BASE_URL="+provider.URL, "SONARVIEW_API_KEY="+provider.APIKey)
 	var err error
 	f.log, err = os.Create(filepath.Join(f.data, "log"))
 	testkit.Must(t, err)
@@ -63,8 +65,6 @@ func newFleet(t *testing.T, program string, dialect dedupe.Dialect, provider *so
 		f.log.Close()
 	})
 	f.start(f.replicas...)
-	// Today's check runs now, on no orders, so that tomorrow's has work to do.
-	testkit.Eventually(t, time.Minute, "the first check", f.checked)
 	return f
 }
 
@@ -83,6 +83,16 @@ func (f *fleet) start(replicas ...*replica) {
 	}
 	for _, r := range replicas {
 		testkit.Eventually(f.t, time.Minute, "a replica to be healthy", func() bool { return rig.Healthy("http://" + r.address + "/healthz") })
+	}
+}
+
+// command runs a subcommand of the example, as an operator would.
+func (f *fleet) command(input string, args ...string) {
+	f.t.Helper()
+	cmd := exec.Command(f.program, args...)
+	cmd.Env, cmd.Stdin = f.env, strings.NewReader(input)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		f.t.Fatalf("service %q: %v\n%s", args, err, out)
 	}
 }
 
@@ -120,25 +130,59 @@ func (f *fleet) databaseOutage() {
 	f.cable.cut(false)
 }
 
-// nextDay stops the replicas gracefully, ages River's rows as a day would, and
-// starts them again. River then schedules the check, and rescues the jobs that
-// died with a replica.
+// timeColumns are the inbox's times, in microseconds. 0 and NULL are no times.
+var timeColumns = map[string][]string{
+	"sonarsign_inboxes":    {"checked_at", "delivered_at", "counted_at"},
+	"sonarsign_requests":   {"tracked_at", "due_at", "checked_at", "awaited_at"},
+	"sonarsign_deliveries": {"first_at", "last_at", "tried_at", "retry_at"},
+	"sonarsign_events":     {"processed_at", "replayed_at"},
+}
+
+// nextDay stops the replicas gracefully, ages the rows by a day, and starts them
+// again. It returns when the inbox has done what is due.
 func (f *fleet) nextDay() {
 	for _, r := range f.replicas {
 		testkit.Must(f.t, r.stop(syscall.SIGTERM))
 	}
-	rig.Exec(f.t, f.db, `DELETE FROM river_job WHERE kind = 'daily_check'`)
+	for table, columns := range timeColumns {
+		var shifts []string
+		for _, column := range columns {
+			shifts = append(shifts, fmt.Sprintf("%[1]s = CASE WHEN %[1]s = 0 THEN 0 ELSE %[1]s - $1 END", column))
+		}
+		rig.Exec(f.t, f.db, "UPDATE "+table+" SET "+strings.Join(shifts, ", "), (24 * time.Hour).Microseconds())
+	}
 	rig.Exec(f.t, f.db, `DELETE FROM river_leader`)
 	rig.Exec(f.t, f.db, `UPDATE river_job SET attempted_at = '2020-01-01 00:00:00' WHERE state = 'running'`)
+	dawn := time.Now()
 	f.start(f.replicas...)
 
-	testkit.Eventually(f.t, 10*time.Minute, "the daily check and the archive", func() bool {
-		time.Sleep(500 * time.Millisecond)
-		rig.Exec(f.t, f.db, `UPDATE river_job SET scheduled_at = '2020-01-01 00:00:00' WHERE state = 'retryable'`)
-		return f.checked() && rig.Count(f.t, f.db, `SELECT count(*) FROM river_job WHERE finalized_at IS NULL`) == 0
+	// A check moves the times of what it takes some minutes ahead. When it has
+	// finished, a signature request is closed or due tomorrow.
+	f.await("the check", func() bool {
+		now := time.Now()
+		return rig.Count(f.t, f.db, `SELECT
+			(SELECT count(*) FROM sonarsign_requests WHERE due_at < $1 OR due_at BETWEEN $2 AND $3) +
+			(SELECT count(*) FROM sonarsign_deliveries WHERE body IS NOT NULL AND retry_at IS NOT NULL AND (retry_at < $1 OR tried_at > $2))`,
+			dawn.UnixMicro(), now.UnixMicro(), now.Add(12*time.Hour).UnixMicro()) == 0
 	})
 }
 
-func (f *fleet) checked() bool {
-	return rig.Count(f.t, f.db, `SELECT count(*) FROM river_job WHERE kind = 'daily_check' AND state = 'completed'`) > 0
+// awaitArchive returns when River has no job left. Its retries do not wait.
+func (f *fleet) awaitArchive() {
+	f.await("the archive", func() bool {
+		rig.Exec(f.t, f.db, `UPDATE river_job SET state = 'available', scheduled_at = '2020-01-01 00:00:00' WHERE state = 'retryable'`)
+		return rig.Count(f.t, f.db, `SELECT count(*) FROM river_job WHERE finalized_at IS NULL`) == 0
+	})
+}
+
+func (f *fleet) await(what string, done func() bool) {
+	f.t.Helper()
+	limit := 2 * time.Minute
+	if *full {
+		limit = 10 * time.Minute
+	}
+	testkit.Eventually(f.t, limit, what, func() bool {
+		time.Sleep(200 * time.Millisecond) // Leave the database to the replicas.
+		return done()
+	})
 }

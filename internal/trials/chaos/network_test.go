@@ -57,20 +57,25 @@ func dice(subject ...any) *rand.Rand {
 
 // carry returns the status that the provider sees.
 func (n *network) carry(e events.Event, header http.Header, body []byte) int {
-	name := fmt.Sprint(e.Common().ExternalID, e.Common().Type, len(e.Common().Declined()))
+	envelope := fmt.Sprint(e.Common().ClaimedOrganization, e.Common().ExternalID)
+	name := fmt.Sprint(envelope, e.Common().Type, len(e.Common().Declined()))
 	n.mu.Lock()
 	n.attempts[name]++
 	attempt := n.attempts[name]
 	n.mu.Unlock()
 
 	fate, luck := dice(name).IntN(100), dice(name, attempt)
-	completion, _ := e.(*events.DocCompleted)
+	// Either doc_signed or doc_completed is enough for the inbox, so most share a fate.
+	link := signedFile(e)
+	if shared := dice(envelope); link != "" && shared.IntN(4) > 0 {
+		fate = shared.IntN(100)
+	}
 	switch {
 	case fate < 5:
 		n.dropped.Add(1)
 		return http.StatusOK
-	case fate < 15 && completion != nil:
-		if n.status(http.MethodGet, completion.SignedFile, nil, nil) != http.StatusForbidden {
+	case fate < 15 && link != "":
+		if n.status(http.MethodGet, link, nil, nil) != http.StatusForbidden {
 			return http.StatusServiceUnavailable // Hold it until its link is dead.
 		}
 		n.deadLinks.Add(1)
@@ -80,7 +85,7 @@ func (n *network) carry(e events.Event, header http.Header, body []byte) int {
 
 	send := func(replica int) int {
 		n.forwarded.Add(1)
-		return n.status(http.MethodPost, "http://"+n.replicas[replica]+"/hooks/sign", header, body)
+		return n.post(replica, header, body)
 	}
 	var wg sync.WaitGroup
 	defer wg.Wait()
@@ -94,6 +99,20 @@ func (n *network) carry(e events.Event, header http.Header, body []byte) int {
 		return http.StatusGatewayTimeout // The answer is lost, so it comes again later.
 	}
 	return status
+}
+
+func signedFile(e events.Event) string {
+	switch e := e.(type) {
+	case *events.DocSigned:
+		return e.SignedFile
+	case *events.DocCompleted:
+		return e.SignedFile
+	}
+	return ""
+}
+
+func (n *network) post(replica int, header http.Header, body []byte) int {
+	return n.status(http.MethodPost, "http://"+n.replicas[replica]+"/hooks/sign", header, body)
 }
 
 func (n *network) status(method, url string, header http.Header, body []byte) int {

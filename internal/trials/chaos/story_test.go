@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/sonarview-go/sonarsign/events"
@@ -23,19 +24,31 @@ type story struct {
 	refusals int           // by the first signers
 	end      events.Status // or "" if it stays open
 	late     bool          // its events outrun its order
+	forged   bool          // the sister company forges events for it
+	twin     *story        // her own envelope with the same external id, or nil
 }
 
 func invent(provider *sonarviewtest.Server, random *rand.Rand, n int) []story {
-	stories := make([]story, n)
-	for i := range stories {
-		s := story{late: random.IntN(50) == 0, end: events.StatusCompleted}
+	create := func(i int, organization string) story {
+		s := story{end: events.StatusCompleted}
 		s.Request = provider.Create(sonarviewtest.Document{
-			ExternalID: fmt.Sprint("order-", i),
-			Signers:    []events.Person{{Name: "Inês", Email: "a@example.com"}, {Name: "João", Email: "b@example.com"}},
+			ExternalID:   fmt.Sprint("order-", i),
+			Organization: organization,
+			Signers:      []events.Person{{Name: "Inês", Email: "a@example.com"}, {Name: "João", Email: "b@example.com"}},
 		})
 		if random.IntN(10) < 3 {
 			s.refusals = random.IntN(3)
 			s.end = []events.Status{events.StatusCanceled, events.StatusExpired, ""}[random.IntN(3)]
+		}
+		return s
+	}
+	stories := make([]story, n)
+	for i := range stories {
+		s := create(i, "")
+		s.late, s.forged = random.IntN(50) == 0, random.IntN(5) == 0
+		if random.IntN(5) == 0 {
+			twin := create(i, sisterCompany)
+			s.twin = &twin
 		}
 		stories[i] = s
 	}
@@ -44,6 +57,9 @@ func invent(provider *sonarviewtest.Server, random *rand.Rand, n int) []story {
 
 func (s story) play(provider *sonarviewtest.Server) error {
 	err := provider.View(s.ID, 0)
+	if s.twin != nil {
+		err = errors.Join(err, s.twin.play(provider))
+	}
 	for i := range s.refusals {
 		err = errors.Join(err, provider.Refuse(s.ID, i, "PostgreSQL refuses \x00"))
 	}
@@ -58,19 +74,22 @@ func (s story) play(provider *sonarviewtest.Server) error {
 	return err
 }
 
-// store adds the orders, as the code that creates requests would.
+// store adds the orders, and has the example track them.
 func store(t *testing.T, f *fleet, stories []story, late bool) {
 	t.Helper()
 	tx, err := f.db.Begin()
 	testkit.Must(t, err)
+	var rows strings.Builder
 	for _, s := range stories {
 		if s.late == late {
+			fmt.Fprintf(&rows, "%s,%d,%s,%s,false\n", s.ExternalID, s.ID, s.Token, s.Organization)
 			_, err := tx.Exec(`INSERT INTO orders (id, request_id, token, organization, status) VALUES ($1, $2, $3, $4, 'sent')`,
 				s.ExternalID, s.ID, s.Token, s.Organization)
 			testkit.Must(t, err)
 		}
 	}
 	testkit.Must(t, tx.Commit())
+	f.command(rows.String(), "adopt")
 }
 
 // watchStatuses has the database itself record each change of status.
@@ -88,7 +107,7 @@ func watchStatuses(t *testing.T, f *fleet) {
 }
 
 // verdict counts what went wrong.
-type verdict struct{ Lost, Twice, Invented, Backwards, WrongStatus, BadPDFs int }
+type verdict struct{ Lost, Twice, Invented, Backwards, WrongStatus, BadPDFs, ForgedLinksFetched int }
 
 func audit(t *testing.T, f *fleet, provider *sonarviewtest.Server, stories []story) (v verdict) {
 	t.Helper()
@@ -106,6 +125,8 @@ func audit(t *testing.T, f *fleet, provider *sonarviewtest.Server, stories []sto
 		if s.end != "" {
 			expect(fmt.Sprintf("%s doc_%s ", s.ExternalID, s.end))
 			v.WrongStatus += 1 - statuses[fmt.Sprint(s.ExternalID, " ", s.end)]
+		} else {
+			v.WrongStatus += 1 - statuses[s.ExternalID+" sent"] - statuses[s.ExternalID+" in_progress"]
 		}
 		pdf, err := os.ReadFile(filepath.Join(f.data, "archive", fmt.Sprint(s.ID, ".pdf")))
 		if completed := s.end == events.StatusCompleted; completed != (err == nil) || completed && !bytes.Equal(pdf, provider.PDF(s.ID)) {

@@ -1,7 +1,8 @@
 // Package chaos_test runs examples/service as real processes, through lost and
-// repeated deliveries, rotations, crashes and outages, and then audits its
-// database and its archive. The seed fixes the envelopes, the losses and the
-// order of faults; the operating system still chooses the timing.
+// repeated deliveries, a sister company's forgeries, rotations, crashes and
+// outages, and then audits its database and its archive. The seed fixes the
+// envelopes, the losses, the forgeries and the order of faults; the operating
+// system still chooses the timing.
 package chaos_test
 
 import (
@@ -36,47 +37,70 @@ func TestTrial(t *testing.T) {
 			if !*full {
 				t.Parallel()
 			}
-			testkit.Equal(t, run(t, program, dialect), verdict{})
+			testkit.Equal(t, run(t, program, dialect, withOutages), verdict{})
 		})
 	}
 }
 
 func TestTrialFailsWithoutOnce(t *testing.T) {
 	t.Parallel()
-	// A key that never repeats keeps the transaction, and takes the memory away.
-	program := mutant(t, "main.go", "dedupe.Once(s.ledger, webhook.ReceiverFunc(s.apply))", `webhook.ReceiverFunc(func(ctx context.Context, e events.Event) error {
-		return s.ledger.Do(ctx, dedupe.Key{Token: rand.Text()}, func(ctx context.Context) error { return s.apply(ctx, e) })
-	})`, "import (", `import ("crypto/rand"; "github.com/sonarview-go/sonarsign/events"`)
-	if v := run(t, program, dedupe.SQLite); v.Twice == 0 {
+	// The receiver keeps its transaction, and takes the marks away.
+	const advance = "if err := advance("
+	program := mutant(t, "examples/service/orders.go", advance,
+		`if _, err := tx.ExecContext(ctx, "DELETE FROM sonarsign_marks"); err != nil { return err }; `+advance)
+	if v := run(t, program, dedupe.SQLite, noOutages); v.Twice == 0 {
 		t.Errorf("the trial saw nothing applied twice: %+v", v)
 	}
 }
 
-func TestTrialFailsWithoutTheDailyCheck(t *testing.T) {
+func TestTrialFailsWithoutTheCheck(t *testing.T) {
 	t.Parallel()
-	program := mutant(t, "jobs.go", "s.openRequests(ctx),", "func(func(sonarview.RequestID, error) bool) {},")
-	if v := run(t, program, dedupe.SQLite); v.Lost == 0 || v.BadPDFs == 0 {
+	// Stored deliveries are still processed, but no signature request is ever due.
+	const start = "_ = s.inbox.Run(ctx)"
+	program := mutant(t, "examples/service/service.go", start, `s.db.Exec("UPDATE sonarsign_requests SET due_at = NULL"); `+start)
+	v := run(t, program, dedupe.SQLite, noOutages)
+	if v.Lost == 0 {
 		t.Errorf("the trial saw nothing lost: %+v", v)
+	}
+	if v.BadPDFs == 0 {
+		t.Errorf("the trial saw no PDF missing: %+v", v)
 	}
 }
 
-// mutant builds the example with pairs of old and new text replaced in one file.
-func mutant(t *testing.T, file string, pairs ...string) string {
+func TestTrialFailsWithoutConfirming(t *testing.T) {
+	t.Parallel()
+	program := mutant(t, "sonarview/inbox/origin.go", "return StandingUnchecked, nil", "return StandingProven, nil")
+	v := run(t, program, dedupe.SQLite, noOutages)
+	if v.Invented == 0 {
+		t.Errorf("the trial saw nothing invented: %+v", v)
+	}
+	if v.ForgedLinksFetched == 0 {
+		t.Errorf("the trial saw no forged link fetched: %+v", v)
+	}
+}
+
+// mutant builds the example with a text replaced in one file of the repository.
+func mutant(t *testing.T, file, old, replacement string) string {
 	t.Helper()
-	original := filepath.Join(rig.Root(), "examples", "service", file)
+	original := filepath.Join(rig.Root(), file)
 	source, err := os.ReadFile(original)
 	testkit.Must(t, err)
-	testkit.Contains(t, string(source), pairs[0])
+	if n := strings.Count(string(source), old); n != 1 {
+		t.Fatalf("%s has %q %d times, and the mutant needs it once", file, old, n)
+	}
 
-	changed, overlay := filepath.Join(t.TempDir(), file), filepath.Join(t.TempDir(), "overlay.json")
-	testkit.Must(t, os.WriteFile(changed, []byte(strings.NewReplacer(pairs...).Replace(string(source))), 0o600))
+	changed, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
+	testkit.Must(t, os.WriteFile(changed, []byte(strings.Replace(string(source), old, replacement, 1)), 0o600))
 	index, err := json.Marshal(map[string]map[string]string{"Replace": {original: changed}})
 	testkit.Must(t, err)
 	testkit.Must(t, os.WriteFile(overlay, index, 0o600))
 	return rig.Build(t, "examples/service", "-overlay", overlay)
 }
 
-func run(t *testing.T, program string, dialect dedupe.Dialect) verdict {
+// The outages take most of a small trial's time, and a mutant fails without them.
+const withOutages, noOutages = true, false
+
+func run(t *testing.T, program string, dialect dedupe.Dialect, outages bool) verdict {
 	t.Helper()
 	start, random := time.Now(), rand.New(rand.NewPCG(*seed, 0))
 	envelopes, kills := 300, 4
@@ -89,11 +113,12 @@ func run(t *testing.T, program string, dialect dedupe.Dialect) verdict {
 	network := newNetwork(t, f.addresses())
 	provider.SetEndpoint(network.url)
 
+	sister := newSister(t, provider, network)
 	stories := invent(provider, random, envelopes)
 	watchStatuses(t, f)
 	store(t, f, stories, false)
 
-	faults := plan(f, provider, random, kills)
+	faults := plan(f, provider, sister, random, kills, outages)
 	stopClock := runClock(provider)
 	for i, fault := range faults {
 		var signers errgroup.Group
@@ -106,7 +131,12 @@ func run(t *testing.T, program string, dialect dedupe.Dialect) verdict {
 				if j == len(batch)/2 {
 					close(midway)
 				}
-				signers.Go(func() error { return s.play(provider) })
+				signers.Go(func() error {
+					if s.forged {
+						sister.forge(s)
+					}
+					return s.play(provider)
+				})
 			}
 		})
 		<-midway
@@ -122,12 +152,30 @@ func run(t *testing.T, program string, dialect dedupe.Dialect) verdict {
 	}
 
 	before := audit(t, f, provider, stories)
-	f.nextDay()
+	// A refusal that only the API shows waits a day for its webhook. It may first
+	// have waited a day behind a stored delivery.
+	for range 3 {
+		f.nextDay()
+	}
+	f.awaitArchive()
 	after := audit(t, f, provider, stories)
-	t.Logf("%s, seed %d, %d envelopes, %d kills, %v: %s; %d lost before the daily check; after it %+v",
-		dialect, *seed, envelopes, kills, time.Since(start).Round(time.Second), network, before.Lost, after)
-	if network.dropped.Load() == 0 || network.repeated.Load() == 0 || network.deadLinks.Load() == 0 {
-		t.Error("the trial was too gentle")
+	after.ForgedLinksFetched = int(sister.fetched.Load())
+
+	// The API confirms that a signer refused, but not why. So a forgery that cannot
+	// be judged until it has come true gives a real refusal her reason.
+	reasons := rig.Count(t, f.db, `SELECT count(*) FROM order_history WHERE reason = $1`, forgedReason)
+	contradicted := rig.Count(t, f.db, `SELECT count(*) FROM sonarsign_deliveries WHERE standing = 'contradicted'`)
+	hers := rig.Count(t, f.db, `SELECT count(DISTINCT token) FROM sonarsign_deliveries WHERE outcome = 'untracked'`)
+	t.Logf("%s, seed %d, %d envelopes, %d kills, %v: %s; %d envelopes of the sister company held; %d forgeries, %d stored as contradicted, "+
+		"%d refusals with her reason; %d lost before the days passed; after them %+v",
+		dialect, *seed, envelopes, kills, time.Since(start).Round(time.Second), network, hers, sister.forged.Load(), contradicted, reasons, before.Lost, after)
+	for what, n := range map[string]int64{
+		"lost delivery": network.dropped.Load(), "repeat": network.repeated.Load(), "dead link": network.deadLinks.Load(),
+		"envelope of the sister company": int64(hers), "forgery whose signature held": int64(contradicted),
+	} {
+		if n == 0 {
+			t.Errorf("the trial was too gentle: it had no %s", what)
+		}
 	}
 	if before.Lost > envelopes/4 {
 		t.Error("the webhooks did too little of the work")
@@ -136,14 +184,13 @@ func run(t *testing.T, program string, dialect dedupe.Dialect) verdict {
 }
 
 // plan returns the faults, in a seeded order.
-func plan(f *fleet, provider *sonarviewtest.Server, random *rand.Rand, kills int) []func() {
-	faults := []func(){
-		func() {
+func plan(f *fleet, provider *sonarviewtest.Server, sister *sister, random *rand.Rand, kills int, outages bool) (faults []func()) {
+	if outages {
+		faults = append(faults, f.databaseOutage, func() {
 			provider.SetOutage(true)
 			time.Sleep(3 * time.Second)
 			provider.SetOutage(false)
-		},
-		f.databaseOutage,
+		})
 	}
 	for range kills {
 		victim := random.IntN(len(f.replicas))
@@ -153,8 +200,9 @@ func plan(f *fleet, provider *sonarviewtest.Server, random *rand.Rand, kills int
 	for range kills / 2 {
 		faults = append(faults, func() {
 			old := provider.Key("")
-			provider.SetScope([]events.Scope{events.ScopeAccount, events.ScopeOrganization}[rotations%2])
 			provider.RotateKey()
+			sister.learnKeys()
+			provider.SetScope([]events.Scope{events.ScopeAccount, events.ScopeOrganization}[rotations%2])
 			provider.RevokeKey(old.KeyID)
 			rotations++
 		})
