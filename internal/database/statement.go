@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -146,6 +147,13 @@ func whileBusy(ctx context.Context, sqlite bool, try func() error) error {
 			return fmt.Errorf("%w: %w", ctx.Err(), err)
 		}
 	}
+}
+
+// NoTable reports whether err says that a table does not exist. PostgreSQL's text
+// is in the server's language, so there the code decides.
+func NoTable(err error) bool {
+	var coded interface{ SQLState() string }
+	return errors.As(err, &coded) && coded.SQLState() == "42P01" || says(err, "no such table")
 }
 
 func says(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }

@@ -49,7 +49,8 @@ type Job struct {
 	Args database.Args
 }
 
-var errNested = errors.New("dedupe: one Once inside another on the same database could deadlock; call them one after the other")
+var errNested = errors.New("dedupe: one Once inside another on the same database could deadlock; call them one after the other. " +
+	"An inbox counts as a Once, so its receiver needs none, and cannot call Sync, Replay or Check")
 
 // Run calls fn unless the job's mark exists, and commits the mark with what fn
 // writes. duplicate reports that the mark existed.

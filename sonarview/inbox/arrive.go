@@ -48,11 +48,11 @@ func (k keeper) Keep(ctx context.Context, arrival intake.Arrival) error {
 		return err
 	}
 	v := b.process(ctx, d, s.request, s.marks, live{})
+	if s.surplus && !v.standing.passed() {
+		return b.discard(ctx, d)
+	}
 	if err := b.settle(ctx, d, v, 0); err != nil {
 		return err
-	}
-	if s.arrivals == 1 && !v.standing.passed() && d.heldBytes > b.opts.MaxHeldBytes {
-		return b.discard(ctx, d)
 	}
 
 	switch late := b.late(s.checkedAt); {
@@ -109,16 +109,16 @@ WITH seen AS MATERIALIZED (
 	WHERE i.name = @name
 )
 INSERT INTO sonarsign_deliveries (name, envelope, digest, token, type, event, body, signature, origin, organization, proves,
-	standing, outcome, first_at, last_at, tried_at, retry_at, weight)
+	standing, outcome, first_at, last_at, tried_at, retry_at, weight, surplus)
 SELECT @name, @envelope, @digest, @token, @type, @event, CASE WHEN NOT` + isErased + `THEN CAST(@body AS {bytes}) END, @signature, @origin, @owner, @proves,
 	CASE WHEN passes THEN 'proven' ELSE 'unchecked' END, forecast, CAST(@now AS bigint), @now,
 	CASE WHEN forecast = 'running' THEN CAST(@until AS bigint) ELSE @now END,
 	CASE WHEN forecast = 'running' THEN CAST(@until AS bigint) END,
-	CASE WHEN passes THEN 0 ELSE CAST(@weight AS bigint) END
+	CASE WHEN passes THEN 0 ELSE CAST(@weight AS bigint) END,
+	CASE WHEN passes THEN false ELSE ` + heldBytes + ` + @weight > CAST(@room AS bigint) END
 FROM seen WHERE true
 ON CONFLICT (name, envelope, digest) DO UPDATE SET arrivals = sonarsign_deliveries.arrivals + 1, last_at = excluded.last_at
-RETURNING standing, outcome, retry_at IS NOT NULL, arrivals,
-	CASE WHEN arrivals = 1 AND weight > 0 AND retry_at IS NULL THEN ` + heldBytes + ` ELSE 0 END,
+RETURNING standing, outcome, retry_at IS NOT NULL, surplus AND weight > 0,
 	(SELECT checked_at FROM seen), (SELECT marks FROM seen), (SELECT number FROM seen), (SELECT external_id FROM seen),
 	(SELECT organization FROM seen), (SELECT done FROM seen), (SELECT due_at FROM seen),
 	(SELECT done IS NOT NULL OR EXISTS (SELECT 1 FROM sonarsign_requests WHERE name = @name) FROM seen)`
@@ -127,7 +127,7 @@ RETURNING standing, outcome, retry_at IS NOT NULL, arrivals,
 type stored struct {
 	request    *tracked // nil if the token is not tracked
 	marks      eventList
-	arrivals   int64
+	surplus    bool // there was no room for the row, and it has not passed
 	checkedAt  time.Time
 	anyTracked bool
 }
@@ -135,6 +135,7 @@ type stored struct {
 func (b *Inbox) store(ctx context.Context, d *delivery, signature string) (s stored, err error) {
 	a := b.describe(d)
 	a["signature"], a["weight"] = storable(signature, len(signature)), int64(len(d.Body)+len(signature)+rowBytes)
+	a["room"] = b.opts.MaxHeldBytes
 	// After a crash, a check takes over when the receiver's time is surely up.
 	a["until"] = after(now(), min(2*min(b.opts.Verifier.Timeout, century), b.opts.Every))
 
@@ -151,7 +152,7 @@ func (b *Inbox) store(ctx context.Context, d *delivery, signature string) (s sto
 	)
 	err = b.ledger.DB.Hold(ctx, func(session database.Session) (err error) {
 		rows, err = database.Select(ctx, session, storeDelivery, b.with(a), func(*struct{}) []any {
-			return []any{&d.standing, &d.outcome, &d.retrying, &s.arrivals, &d.heldBytes, (*timestamp)(&s.checkedAt), &s.marks,
+			return []any{&d.standing, &d.outcome, &d.retrying, &s.surplus, (*timestamp)(&s.checkedAt), &s.marks,
 				&number, &externalID, &organization, &done, &r.dueAt, &s.anyTracked}
 		})
 		return err
@@ -189,12 +190,12 @@ func (b *Inbox) describe(d *delivery) args {
 	return a
 }
 
-// discard removes a new row for which there is no room, unless another arrival
-// has been told that it is stored.
+// discard removes a row for which there was no room, unless it has passed since. No
+// arrival of such a row is acknowledged, so none is lost.
 func (b *Inbox) discard(ctx context.Context, d *delivery) error {
 	ctx, cancel := finishing(ctx)
 	defer cancel()
-	if _, err := b.exec(ctx, "removing the delivery", `DELETE FROM sonarsign_deliveries WHERE`+thisDelivery+`AND arrivals = 1 AND weight > 0`, d.args()); err != nil {
+	if _, err := b.exec(ctx, "removing the delivery", `DELETE FROM sonarsign_deliveries WHERE`+thisDelivery+`AND surplus AND weight > 0`, d.args()); err != nil {
 		return fmt.Errorf("%w (%w)", errFull, err)
 	}
 	return errFull

@@ -10,22 +10,20 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/sweep"
 )
 
-var errBehindProven = errors.New("inbox: a proven delivery of the same event is waiting, and goes first")
-
 // wake makes the held deliveries due whose token is now tracked, or about which the
 // API can now be asked. Track cannot do this, since a delivery may arrive while
 // Track's transaction is open.
 func (c *check) wake(ctx context.Context) error {
-	_, err := c.exec(ctx, "finding them", `UPDATE sonarsign_deliveries AS d SET retry_at = @start
-		WHERE name = @name AND`+isHeld+`AND retry_at IS NULL AND body IS NOT NULL AND EXISTS (
+	_, err := c.exec(ctx, "finding them", onIdle(`UPDATE sonarsign_deliveries SET retry_at = @start`,
+		isHeld+`AND retry_at IS NULL AND body IS NOT NULL AND EXISTS (
 			SELECT 1 FROM sonarsign_requests r WHERE r.name = @name AND r.envelope = d.envelope
-			AND (d.outcome = 'untracked' OR r.number > 0 OR r.done OR @other_way))`,
+			AND (d.outcome = 'untracked' OR r.number > 0 OR r.done OR @other_way))`),
 		args{"start": c.start, "other_way": c.asksByToken() || c.opts.SoleOrganization})
 	return err
 }
 
 const (
-	leaseDeliveries = `UPDATE sonarsign_deliveries SET retry_at = @until, tried_at = @until WHERE name = @name AND `
+	leaseDeliveries = `UPDATE sonarsign_deliveries SET retry_at = @until, tried_at = @until`
 	leasedDelivery  = ` RETURNING token, digest, body, origin, standing, outcome, failures, proves, first_at`
 )
 
@@ -38,10 +36,8 @@ func (d *delivery) fields() []any {
 func (c *check) takeDeliveries(ctx context.Context, proven bool) ([]delivery, error) {
 	a := c.taking()
 	a["proves"] = proven
-	return query(ctx, c.Inbox, "reading them", `WITH due AS MATERIALIZED (
-			SELECT envelope, digest FROM sonarsign_deliveries WHERE name = @name AND proves = @proves AND retry_at <= @start AND body IS NOT NULL
-			ORDER BY retry_at LIMIT @batch {skip locked}
-		) `+leaseDeliveries+`(envelope, digest) IN (SELECT envelope, digest FROM due)`+leasedDelivery, a, (*delivery).fields)
+	return query(ctx, c.Inbox, "reading them", onIdle(leaseDeliveries,
+		`proves = @proves AND retry_at <= @start AND body IS NOT NULL ORDER BY retry_at LIMIT @batch`)+leasedDelivery, a, (*delivery).fields)
 }
 
 func (c *check) deliveryTask(ctx context.Context) func(*delivery) sweep.Task {
@@ -59,7 +55,7 @@ func (c *check) deliverAll(ctx context.Context, token string, tally *sweep.Tally
 		a["start"] = moment(math.MaxInt64)
 	}
 	list, err := query(ctx, c.Inbox, "taking stored deliveries",
-		leaseDeliveries+`envelope = @envelope AND tried_at < @start AND`+isWaiting+leasedDelivery, a, (*delivery).fields)
+		onIdle(leaseDeliveries, `envelope = @envelope AND tried_at < @start AND`+isWaiting)+leasedDelivery, a, (*delivery).fields)
 	slices.SortFunc(list, func(a, b delivery) int { return int(a.firstAt - b.firstAt) })
 	for _, proven := range []bool{true, false} {
 		for i := range list {
@@ -109,10 +105,6 @@ func (c *check) retry(ctx context.Context, d *delivery, tally *sweep.Tally) verd
 	var r *tracked
 	if len(found) > 0 {
 		r, tally.RequestID = &found[0], found[0].ID
-	}
-	// The proven one has the true reason and link, and another replica may have it now.
-	if d.event != nil && !d.proves && p.waitingProven.has(c.mainEvent(d.event)) {
-		return verdict{standing: StandingUnchecked, outcome: OutcomeHeld, err: errBehindProven, retry: true}
 	}
 	return c.process(ctx, d, r, p.marks, paced{c.run})
 }

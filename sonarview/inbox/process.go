@@ -20,6 +20,8 @@ var (
 	errNoToken   = fmt.Errorf("inbox: the event has no token, so it belongs to no signature request: %w", webhook.ErrSkip)
 	errCannotAsk = fmt.Errorf("%w, or set Options.SoleOrganization if your account has one organization; the event is not proven, so it is held", ErrNoNumber)
 
+	errBehindProven = errors.New("inbox: a proven delivery of the same event is waiting, and goes first")
+
 	errViewUnseen    = fmt.Errorf("inbox: the view is not proven, and the API lists no signers that could confirm it: %w", webhook.ErrSkip)
 	errRefusalUnseen = errors.New("inbox: the refusal is not proven, and the API lists no signers that could confirm it, so it is held; " +
 		"set status.signers in the profile, or Options.SoleOrganization if your account has one organization")
@@ -34,13 +36,12 @@ type delivery struct {
 	refusal error        // why the body holds no event
 
 	// These are as the row has them.
-	standing  Standing
-	outcome   Outcome
-	retrying  bool
-	failures  int
-	proves    bool
-	firstAt   moment
-	heldBytes int64 // of the whole inbox, if this row counts against the limit
+	standing Standing
+	outcome  Outcome
+	retrying bool
+	failures int
+	proves   bool
+	firstAt  moment
 }
 
 func (d *delivery) args() args {
@@ -96,13 +97,30 @@ func (b *Inbox) process(ctx context.Context, d *delivery, r *tracked, done event
 	case contradiction != nil:
 		return verdict{standing: standing, outcome: OutcomeRejected, err: contradiction}
 	case standing != StandingProven:
-		var err error
+		err := b.giveWay(ctx, e)
+		if err != nil {
+			return unconfirmed(err)
+		}
 		if e, err = b.confirm(ctx, e, &r.Request, via); err != nil {
 			return unconfirmed(err)
 		}
 		standing = StandingConfirmed
 	}
 	return b.apply(ctx, d, r, standing, b.pending(e, done), via)
+}
+
+// giveWay fails if e's key proves nothing, and a delivery of the same event whose key
+// does is waiting. That one has the true reason and link.
+func (b *Inbox) giveWay(ctx context.Context, e events.Event) error {
+	event := b.mainEvent(e)
+	if _, proves := e.Common().ProvenOrganization(); proves || event == "" {
+		return nil
+	}
+	p, err := b.progress(ctx, e.Common().Token)
+	if err == nil && p.waitingProven.has(event) {
+		return errBehindProven
+	}
+	return err
 }
 
 // confirm returns e as the API tells it.
@@ -131,7 +149,7 @@ func unconfirmed(err error) verdict {
 		v.outcome = OutcomeSkipped
 	case errors.Is(err, ErrNoNumber):
 		v.outcome = OutcomeHeld
-	case errors.Is(err, errRefusalUnseen):
+	case errors.Is(err, errRefusalUnseen), errors.Is(err, errBehindProven):
 		v.outcome, v.retry = OutcomeHeld, true
 	default:
 		v.outcome, v.retry = OutcomeFailed, true

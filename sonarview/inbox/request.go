@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/database"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/internal/truth"
 	"github.com/sonarview-go/sonarsign/sonarview"
@@ -49,6 +50,11 @@ func (r *tracked) fields() []any {
 func (b *Inbox) named(ctx context.Context, ref string) ([]tracked, error) {
 	if cleanToken(ref) == "" {
 		return nil, fmt.Errorf("%w: it is empty", ErrNotFound)
+	}
+	// Under a name that Migrate has refused, Sync would run events that are done.
+	known, err := query(ctx, b, "finding the inbox", `SELECT name FROM sonarsign_inboxes WHERE name = @name`, nil, database.Column[string])
+	if len(known) == 0 {
+		return nil, cmp.Or(err, errNotMigrated)
 	}
 	ref = storable(ref, maxText+1)
 	return query(ctx, b, "finding the signature request", `

@@ -52,6 +52,7 @@ CREATE TABLE IF NOT EXISTS sonarsign_deliveries (
     retry_at     bigint,
     failures     integer NOT NULL DEFAULT 0,
     weight       bigint  NOT NULL,            -- its bytes, or 0 once it has passed
+    surplus      boolean NOT NULL DEFAULT false, -- it found no room, so it stays only if it passes
     PRIMARY KEY (name, envelope, digest)
 );
 CREATE INDEX IF NOT EXISTS sonarsign_deliveries_kept ON sonarsign_deliveries (name, first_at) WHERE body IS NOT NULL;

@@ -4,11 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"time"
-
-	"github.com/sonarview-go/sonarsign/internal/database"
 )
 
 // settleDelivery never takes back "processed", or what was learned of the standing.
+// A try that learned nothing leaves a contradicted row as it is, or a check would
+// try that row again.
 const settleDelivery = `UPDATE sonarsign_deliveries SET
 	standing = CASE WHEN outcome = 'processed' OR @standing = 'unchecked' THEN standing ELSE @standing END,
 	outcome = CASE WHEN outcome = 'processed' THEN outcome ELSE @outcome END,
@@ -16,18 +16,14 @@ const settleDelivery = `UPDATE sonarsign_deliveries SET
 	retry_at = CASE WHEN body IS NOT NULL THEN CAST(@retry_at AS bigint) END,
 	weight = CASE WHEN @passed THEN 0 ELSE weight END,
 	failures = failures + @failures, tried_at = @now
-WHERE` + thisDelivery + `RETURNING CASE WHEN weight > 0 THEN ` + heldBytes + ` ELSE 0 END`
+WHERE` + thisDelivery + `AND NOT (standing = 'contradicted' AND @standing = 'unchecked')`
 
 // settle writes a verdict, unless the row already says the same. If the verdict
 // asks for another try, a check makes it after wait.
 func (b *Inbox) settle(ctx context.Context, d *delivery, v verdict, wait time.Duration) error {
 	explained := v.outcome == OutcomeFailed || v.outcome == OutcomeRejected || v.outcome == OutcomeHeld
 	sameStanding := v.standing == d.standing || v.standing == StandingUnchecked
-	switch {
-	case d.retrying:
-	case d.standing == StandingContradicted && v.standing == StandingUnchecked:
-		return nil // Only an arrival that passes can clear a contradiction.
-	case !explained && (d.outcome == OutcomeProcessed || d.outcome == v.outcome && sameStanding):
+	if !d.retrying && !explained && (d.outcome == OutcomeProcessed || d.outcome == v.outcome && sameStanding) {
 		return nil
 	}
 
@@ -42,9 +38,6 @@ func (b *Inbox) settle(ctx context.Context, d *delivery, v verdict, wait time.Du
 	}
 	ctx, cancel := finishing(ctx)
 	defer cancel()
-	held, err := query(ctx, b, "recording the outcome", settleDelivery, a, database.Column[int64])
-	if len(held) > 0 {
-		d.heldBytes = held[0]
-	}
+	_, err := b.exec(ctx, "recording the outcome", settleDelivery, a)
 	return err
 }

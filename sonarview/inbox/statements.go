@@ -21,6 +21,14 @@ const (
 	isErased  = ` EXISTS (SELECT 1 FROM sonarsign_erasures WHERE` + thisEnvelope + `) `
 )
 
+// onIdle applies an UPDATE or a DELETE to the deliveries d that meet a condition,
+// except those that are with a receiver. To wait for one would stall the check, on
+// the connection that the receiver may need.
+func onIdle(change, condition string) string {
+	return `WITH idle AS MATERIALIZED (SELECT envelope, digest FROM sonarsign_deliveries d WHERE name = @name AND ` + condition + ` {skip locked}) ` +
+		change + ` WHERE name = @name AND (envelope, digest) IN (SELECT envelope, digest FROM idle)`
+}
+
 // with returns a with @name, and with @now unless it has one.
 func (b *Inbox) with(a args) args {
 	if a == nil {
@@ -48,7 +56,7 @@ func failed(doing string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case strings.Contains(err.Error(), "no such table: sonarsign_"), strings.Contains(err.Error(), `relation "sonarsign_`) && strings.Contains(err.Error(), "does not exist"):
+	case database.NoTable(err):
 		return fmt.Errorf("%w: %w", errNotMigrated, err)
 	}
 	return fmt.Errorf("inbox: %s: %w", doing, err)

@@ -20,15 +20,15 @@ const lastDelivery = `(SELECT max(at) FROM (
 // tidy removes what is too old, and counts what is left.
 func (b *Inbox) tidy(ctx context.Context) error {
 	at := now()
-	_, expireErr := b.exec(ctx, "removing old deliveries", `DELETE FROM sonarsign_deliveries WHERE name = @name AND weight > 0 AND first_at < @before`,
+	_, expireErr := b.exec(ctx, "removing old deliveries", onIdle(`DELETE FROM sonarsign_deliveries`, `weight > 0 AND first_at < @before`),
 		args{"before": after(at, -keepUnpassed)})
 	_, countErr := b.exec(ctx, "counting", `UPDATE sonarsign_inboxes SET checked_at = @now, counted_at = @now, delivered_at = `+lastDelivery+`,
 		held_bytes = (SELECT COALESCE(sum(weight), 0) FROM sonarsign_deliveries WHERE name = @name AND weight > 0 AND first_at <= @now)
 		WHERE name = @name`, nil)
 	var bodiesErr error
 	if b.opts.KeepBodies > 0 {
-		_, bodiesErr = b.exec(ctx, "removing old bodies", `UPDATE sonarsign_deliveries SET body = NULL, error = ''
-			WHERE name = @name AND body IS NOT NULL AND first_at < @before AND NOT`+isWaiting, args{"before": after(at, -b.opts.KeepBodies)})
+		_, bodiesErr = b.exec(ctx, "removing old bodies", onIdle(`UPDATE sonarsign_deliveries SET body = NULL, error = ''`,
+			`body IS NOT NULL AND first_at < @before AND NOT`+isWaiting), args{"before": after(at, -b.opts.KeepBodies)})
 	}
 	// A delivery that was arriving during an Erase may have kept its body.
 	return errors.Join(expireErr, countErr, bodiesErr, b.scrub(ctx, after(at, -2*b.opts.Every)))

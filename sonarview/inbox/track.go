@@ -96,6 +96,8 @@ func nextBatch(requests []Request) (batch, rest []Request) {
 		}
 		batch = append(batch, r)
 	}
+	// Replicas that lock the same rows in different orders would deadlock.
+	slices.SortFunc(batch, func(a, b Request) int { return strings.Compare(a.Token, b.Token) })
 	return batch, requests[len(batch):]
 }
 
