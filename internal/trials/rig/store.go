@@ -30,12 +30,34 @@ var StoreKinds = []StoreKind{
 	{"sqlite-mattn", dedupe.SQLite, "sqlite3"},
 }
 
+// Extra reports whether k is a second driver for a database that another kind covers.
+func (k StoreKind) Extra() bool { return k.Driver != "" && k.Driver != Drivers[k.Dialect][0] }
+
 // Store is one replica's store, with the pool under it.
 type Store struct {
 	inbox.Store
 	// One of these is set.
 	DB   *sql.DB
 	Pool *pgxpool.Pool
+}
+
+// Exec runs a statement on the store's pool.
+func (s Store) Exec(ctx context.Context, query string) (err error) {
+	if s.Pool != nil {
+		_, err = s.Pool.Exec(ctx, query)
+	} else {
+		_, err = s.DB.ExecContext(ctx, query)
+	}
+	return err
+}
+
+// Close closes the store's pool before the test ends.
+func (s Store) Close() {
+	if s.Pool != nil {
+		s.Pool.Close()
+	} else {
+		_ = s.DB.Close()
+	}
 }
 
 // Open returns a store with a pool of its own.

@@ -1,0 +1,82 @@
+package inbox_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
+	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
+)
+
+func wantAge(t *testing.T, what string, at time.Time, want time.Duration) {
+	t.Helper()
+	if age := time.Since(at); age < want || age > want+10*time.Minute {
+		t.Errorf("%s was %v ago, want %v", what, age, want)
+	}
+}
+
+func TestHealthCountsAndDates(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		testkit.Equal(t, w.health().LastDelivery, time.Time{})
+		loans := w.loans(3)
+		w.must(w.Cancel(loans[0].ID))
+		w.pass(time.Hour)
+		w.check()
+		w.must(w.Erase(w.ctx, loans[0].Token))
+		w.pass(time.Hour)
+		h := w.health()
+		testkit.ErrorIs(t, h.Err(), nil)
+		testkit.Equal(t, h.Open, 2)
+		wantAge(t, "the last delivery", h.LastDelivery, 2*time.Hour)
+		wantAge(t, "the last check", h.LastCheck, time.Hour)
+		wantAge(t, "the fetch of the secrets", h.SecretsFetchedAt, 0)
+
+		w.pass(2 * day)
+		testkit.Equal(t, w.health().Overdue, 2)
+		testkit.Contains(t, w.health().Err(), "overdue")
+
+		w.breakStatus()
+		_, _ = w.failingCheck()
+		testkit.Equal(t, w.health().Overdue, 0)
+		testkit.Equal(t, w.health().Failing, 2)
+		testkit.Contains(t, w.health().Err(), "failing")
+	})
+}
+
+func TestHealthSaysThatWebhooksHaveStopped(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		r := w.loan("loan-1")
+		w.unheard(func() error { return w.Complete(r.ID) })
+		w.check()
+		testkit.Equal(t, w.health().Recovered, 1)
+		testkit.Contains(t, w.health().Err(), "webhooks seem to have stopped")
+
+		w.reconnect()
+		w.pass(time.Hour) // It was only late.
+		testkit.Equal(t, w.health().Recovered, 1)
+		testkit.ErrorIs(t, w.health().Err(), nil)
+
+		w.pass(2 * day)
+		testkit.Equal(t, w.health().Recovered, 0)
+	})
+}
+
+func TestHealthNamesAnUntrackedEndingOfOurs(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		hers, viewed, ended := w.Create(sonarviewtest.Document{Organization: sister}), w.create("viewed"), w.create("ended")
+		w.must(errors.Join(w.Complete(hers.ID), w.View(viewed.ID, 0)))
+		testkit.ErrorIs(t, w.health().Err(), nil)
+
+		w.must(w.Complete(ended.ID))
+		testkit.Equal(t, w.health().Held, 3)
+		testkit.Equal(t, w.health().Strays, []string{ended.Token})
+		testkit.Contains(t, w.health().Err(), "not tracked", ended.Token)
+
+		w.track(inbox.Request{Token: ended.Token, Done: true})
+		w.check()
+		testkit.ErrorIs(t, w.health().Err(), nil)
+		testkit.Equal(t, w.effects(), 0)
+	})
+}

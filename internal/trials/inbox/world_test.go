@@ -1,0 +1,260 @@
+// Package inbox_test tries the inbox from outside, on every store and on real
+// databases, against the fake provider.
+package inbox_test
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/internal/trials/rig"
+	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
+	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
+	"github.com/sonarview-go/sonarsign/webhook"
+	"github.com/sonarview-go/sonarsign/webhook/dedupe"
+)
+
+const (
+	day    = 24 * time.Hour
+	ours   = "lender"
+	sister = "sister"
+)
+
+var errBug = errors.New("the receiver has a bug")
+
+// setup is how a world differs from the usual one. In that one, the account's key
+// signs everything, so the API must confirm each event.
+type setup struct {
+	proven      bool // each organization's own key signs
+	profile     sonarview.Options
+	options     inbox.Options
+	receiver    func(*world) webhook.Receiver // default: a router for all but doc_signed
+	name        string                        // default: "loans"
+	connections int                           // default: 4
+	unstarted   bool                          // no Migrate, Track or Check has run
+	only        dedupe.Dialect
+}
+
+// world is a fake provider, a database and one replica that receives its events.
+type world struct {
+	*sonarviewtest.Server
+	*inbox.Inbox
+	setup
+	t        *testing.T
+	ctx      context.Context
+	kind     rig.StoreKind
+	database rig.Database
+	db       *sql.DB // the test's own
+	store    rig.Store
+	endpoint string
+	log      testkit.Buffer
+
+	queries atomic.Int64 // status queries
+
+	mu       sync.Mutex
+	received []events.Event
+	before   webhook.ReceiverFunc
+	onQuery  func(http.ResponseWriter, *http.Request) (answered bool)
+}
+
+// worlds keeps the tests under PostgreSQL's limit of connections.
+var worlds = make(chan struct{}, 8)
+
+func onEachStore(t *testing.T, s setup, test func(*testing.T, *world)) {
+	t.Helper()
+	t.Parallel()
+	for _, kind := range rig.StoreKinds {
+		if s.only != "" && s.only != kind.Dialect {
+			continue
+		}
+		t.Run(kind.Name, func(t *testing.T) {
+			t.Parallel()
+			worlds <- struct{}{}
+			t.Cleanup(func() { <-worlds })
+			test(t, newWorld(t, kind, s))
+		})
+	}
+}
+
+func newWorld(t *testing.T, kind rig.StoreKind, s setup) *world {
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
+	t.Cleanup(cancel)
+	w := &world{setup: s, t: t, ctx: ctx, kind: kind, database: rig.NewDatabase(t, kind.Dialect)}
+	w.name, w.connections = cmp.Or(s.name, "loans"), cmp.Or(s.connections, 4)
+	w.profile.Organization, w.profile.MaxAttempts = ours, 1
+	w.options.Logger, w.options.Cache.MinInterval = w.log.Logger(), time.Millisecond
+
+	// No test here cuts the power, so none waits for the disk.
+	if kind.Dialect == dedupe.SQLite {
+		w.database.Source += "&_pragma=synchronous(0)&_synchronous=0"
+	} else {
+		w.database = w.database.With(t, "synchronous_commit", "off")
+	}
+	w.database.Driver = kind.Driver
+	w.db = w.database.Open(t, 2)
+	rig.Exec(t, w.db, `CREATE TABLE effects (token text, type text)`)
+
+	scope := events.ScopeAccount
+	if s.proven {
+		scope = events.ScopeOrganization
+	}
+	w.Server = sonarviewtest.NewServer(&sonarviewtest.Options{Profile: &w.profile, Scope: scope, Wrap: w.watch})
+	t.Cleanup(w.Close)
+
+	w.restart()
+	w.endpoint = testkit.Serve(t, func(rw http.ResponseWriter, r *http.Request) {
+		w.mu.Lock()
+		box := w.Inbox
+		w.mu.Unlock()
+		box.ServeHTTP(rw, r)
+	})
+	w.SetEndpoint(w.endpoint)
+	if !s.unstarted {
+		w.must(w.Migrate(ctx))
+		w.track(inbox.Request{Token: "an old contract", Done: true})
+		w.check()
+	}
+	return w
+}
+
+func (w *world) client() *sonarview.Client {
+	client, err := sonarview.NewClient(w.URL, w.APIKey, &w.profile)
+	w.must(err)
+	return client
+}
+
+// replica returns another inbox in the same database, with a pool of its own.
+func (w *world) replica() *inbox.Inbox {
+	return w.inboxOn(w.kind.Open(w.t, w.database, w.name, w.connections))
+}
+
+func (w *world) inboxOn(store inbox.Store) *inbox.Inbox {
+	if w.receiver != nil {
+		return inbox.New(w.client(), store, w.receiver(w), &w.options)
+	}
+	return inbox.New(w.client(), store, &webhook.Router{
+		DocViewed:    func(ctx context.Context, e *events.DocViewed) error { return w.Receive(ctx, e) },
+		DocRefused:   func(ctx context.Context, e *events.DocRefused) error { return w.Receive(ctx, e) },
+		DocCompleted: func(ctx context.Context, e *events.DocCompleted) error { return w.Receive(ctx, e) },
+		DocCanceled:  func(ctx context.Context, e *events.DocCanceled) error { return w.Receive(ctx, e) },
+		DocExpired:   func(ctx context.Context, e *events.DocExpired) error { return w.Receive(ctx, e) },
+	}, &w.options)
+}
+
+// everything is a receiver for setup that also takes doc_signed and unknown types.
+func everything(w *world) webhook.Receiver { return w }
+
+// restart replaces the world's replica with one that has the present setup.
+func (w *world) restart() {
+	w.store = w.kind.Open(w.t, w.database, w.name, w.connections)
+	box := w.inboxOn(w.store)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.Inbox = box
+}
+
+// Receive writes an effect in the event's transaction, and keeps the event.
+func (w *world) Receive(ctx context.Context, e events.Event) error {
+	w.mu.Lock()
+	before := w.before
+	w.mu.Unlock()
+	if before != nil {
+		if err := before(ctx, e); err != nil {
+			return err
+		}
+	}
+	if err := w.kind.Write(ctx, `INSERT INTO effects VALUES ($1, $2)`, e.Common().Token, string(e.Common().Type)); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.received = append(w.received, e)
+	return nil
+}
+
+// beforeEach makes the receiver call fn first, and stop if that fails.
+func (w *world) beforeEach(fn webhook.ReceiverFunc) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.before = fn
+}
+
+// failWith makes the receiver fail, or with nil work again.
+func (w *world) failWith(err error) {
+	w.beforeEach(func(context.Context, events.Event) error { return err })
+}
+
+// intercept shows fn each status query before the provider sees it.
+func (w *world) intercept(fn func(http.ResponseWriter, *http.Request) (answered bool)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.onQuery = fn
+}
+
+// breakStatus makes each status query fail, while the secrets list still works.
+func (w *world) breakStatus() {
+	w.intercept(func(rw http.ResponseWriter, _ *http.Request) bool { rw.WriteHeader(500); return true })
+}
+
+func (w *world) watch(api http.Handler) http.Handler {
+	return http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/v1/requests/") {
+			w.queries.Add(1)
+			w.mu.Lock()
+			onQuery := w.onQuery
+			w.mu.Unlock()
+			if onQuery != nil && onQuery(rw, r) {
+				return
+			}
+		}
+		api.ServeHTTP(rw, r)
+	})
+}
+
+// pass lets time go by: every stored time moves back, and the provider retries.
+func (w *world) pass(d time.Duration) {
+	w.t.Helper()
+	for table, columns := range map[string]string{
+		"inboxes":    "checked_at delivered_at counted_at",
+		"requests":   "tracked_at due_at checked_at awaited_at",
+		"deliveries": "first_at last_at tried_at retry_at",
+		"events":     "processed_at replayed_at",
+		"erasures":   "erased_at",
+	} {
+		var shifts []string
+		for column := range strings.FieldsSeq(columns) {
+			shifts = append(shifts, fmt.Sprintf("%[1]s = CASE WHEN %[1]s = 0 THEN 0 ELSE %[1]s - %[2]d END", column, d.Microseconds()))
+		}
+		rig.Exec(w.t, w.db, "UPDATE sonarsign_"+table+" SET "+strings.Join(shifts, ", "))
+	}
+	w.Advance(d)
+}
+
+// unheard runs steps of the provider's whose webhooks do not arrive. Their retries
+// do not either, until [world.reconnect].
+func (w *world) unheard(steps func() error) {
+	w.t.Helper()
+	w.SetEndpoint("")
+	w.must(steps())
+}
+
+func (w *world) reconnect() { w.SetEndpoint(w.endpoint) }
+
+// post delivers a body under a key, and returns the answer's status.
+func (w *world) post(key webhook.Secret, body []byte) int {
+	answer := httptest.NewRecorder()
+	w.ServeHTTP(answer, signed(key, body))
+	return answer.Code
+}
