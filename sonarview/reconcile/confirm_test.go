@@ -133,23 +133,25 @@ func TestAForgeryThatRacesTheRealEventCarriesOnlyTheTruth(t *testing.T) {
 
 func TestRealEventsPassUnderEitherScope(t *testing.T) {
 	for _, scope := range []events.Scope{events.ScopeAccount, events.ScopeOrganization} {
-		a := newAccount(t, scope)
-		second, third := a.Create(sonarviewtest.Document{}), a.Create(sonarviewtest.Document{})
-		a.store(second)
-		a.store(third)
-		testkit.Must(t, a.View(a.ours.ID, 0))
-		a.SetOutage(scope == events.ScopeOrganization) // A proven event needs no query.
-		testkit.Must(t, errors.Join(a.Refuse(a.ours.ID, 0, "no"), a.Cancel(a.ours.ID), a.Expire(second.ID), a.Complete(third.ID)))
-		got := a.got.take()
-		testkit.Equal(t, len(got), 6)
-		testkit.Equal(t, got[1].(*events.DocRefused).Reason, "no")
-		testkit.Equal(t, got[5].Common().RequestID, third.ID)
-		testkit.Equal(t, got[5].(*events.DocCompleted).SignedFile != "", scope == events.ScopeOrganization)
+		t.Run(string(scope), func(t *testing.T) {
+			a := newAccount(t, scope)
+			second, third := a.Create(sonarviewtest.Document{}), a.Create(sonarviewtest.Document{})
+			a.store(second)
+			a.store(third)
+			testkit.Must(t, a.View(a.ours.ID, 0))
+			a.SetOutage(scope == events.ScopeOrganization) // A proven event needs no query.
+			testkit.Must(t, errors.Join(a.Refuse(a.ours.ID, 0, "no"), a.Cancel(a.ours.ID), a.Expire(second.ID), a.Complete(third.ID)))
+			got := a.got.take()
+			testkit.Equal(t, len(got), 6)
+			testkit.Equal(t, got[1].(*events.DocRefused).Reason, "no")
+			testkit.Equal(t, got[5].Common().RequestID, third.ID)
+			testkit.Equal(t, got[5].(*events.DocCompleted).SignedFile != "", scope == events.ScopeOrganization)
 
-		a.SetOutage(false)
-		report, err := reconcile.Run(t.Context(), a.Client().Status, upTo(3), a.receiver, nil)
-		testkit.Must(t, err)
-		testkit.Equal(t, report, reconcile.Report{Checked: 3, Duplicates: 4})
+			a.SetOutage(false)
+			report, err := reconcile.Run(t.Context(), a.Client().Status, upTo(3), a.receiver, nil)
+			testkit.Must(t, err)
+			testkit.Equal(t, report, reconcile.Report{Checked: 3, Duplicates: 4})
+		})
 	}
 }
 

@@ -167,7 +167,9 @@ func TestFailuresAreReportedAndTheRestGoOn(t *testing.T) {
 			6: "doc_refused: io: ", 8: "skipped a completion", 9: "in the receiver", 10: "deadline",
 		}
 		for _, f := range report.Failures {
-			testkit.Contains(t, f.Err, causes[f.RequestID])
+			if cause, ok := causes[f.RequestID]; !ok || !strings.Contains(f.Err.Error(), cause) {
+				t.Errorf("signature request %d failed with %q, want %q", f.RequestID, f.Err, cause)
+			}
 			delete(causes, f.RequestID)
 		}
 		testkit.Equal(t, causes, map[id]string{})
@@ -238,7 +240,7 @@ func TestAReceiverThatHangsIsLogged(t *testing.T) {
 		var log testkit.Buffer
 		_, err := reconcile.Run(t.Context(), completed, upTo(1), webhook.ReceiverFunc(func(context.Context, events.Event) error {
 			time.Sleep(time.Minute)
-			testkit.Contains(t, &log, "still running", "t1")
+			testkit.Contains(t, &log, "still running", "token=t1")
 			return nil
 		}), &reconcile.Options{Logger: log.Logger()})
 		testkit.Must(t, err)

@@ -71,16 +71,18 @@ func TestKeysAreStable(t *testing.T) {
 		},
 		"doc_refused:8da23a55005eebc9b7e62ca38ac8594e": {&events.DocRefused{Base: base, Signer: events.Person{Name: "Ana  Lima"}}},
 	} {
-		for _, e := range same {
-			key, _ := dedupe.KeyOf(e)
-			testkit.Equal(t, key, dedupe.Key{Token: "t", Event: want})
+		for i, e := range same {
+			if key, _ := dedupe.KeyOf(e); key != (dedupe.Key{Token: "t", Event: want}) {
+				t.Errorf("event %d of %s has the key %#v", i, want, key)
+			}
 		}
 	}
 	testkit.Equal(t, dedupe.Key{Token: "t", Event: "doc_completed"}.String(), "a582db0f1d473ddb0d3abbc0666a34dd")
 
 	for _, e := range []events.Event{&events.DocViewed{Base: base}, &events.Unknown{Base: base}, &events.DocRefused{Base: base}} {
-		_, ok := dedupe.KeyOf(e)
-		testkit.Equal(t, ok, false)
+		if key, ok := dedupe.KeyOf(e); ok {
+			t.Errorf("a %T with no identity has the key %#v", e, key)
+		}
 	}
 }
 
@@ -99,20 +101,23 @@ func TestOnceBehindHandler(t *testing.T) {
 	})))
 
 	for _, step := range []struct {
+		name   string
 		event  events.Event
 		result error
 		want   webhook.Outcome
 	}{
-		{&events.DocCompleted{}, errors.New("down"), "receiver_failed"},
-		{&events.DocCompleted{}, webhook.ErrSkip, "skipped"},
-		{&events.DocCompleted{}, nil, "processed"},
-		{&events.DocCompleted{SignedFile: "other bytes"}, errors.New("must not run"), "duplicate"},
-		{&events.DocViewed{}, nil, "processed"},
-		{&events.DocViewed{}, nil, "processed"},
+		{"a failure", &events.DocCompleted{}, errors.New("down"), "receiver_failed"},
+		{"a skip", &events.DocCompleted{}, webhook.ErrSkip, "skipped"},
+		{"a success", &events.DocCompleted{}, nil, "processed"},
+		{"a resend", &events.DocCompleted{SignedFile: "other bytes"}, errors.New("must not run"), "duplicate"},
+		{"a view", &events.DocViewed{}, nil, "processed"},
+		{"the same view", &events.DocViewed{}, nil, "processed"},
 	} {
 		result = step.result
 		h.ServeHTTP(httptest.NewRecorder(), webhooktest.NewRequest(secret, step.event))
-		testkit.Equal(t, outcome, step.want)
+		if outcome != step.want {
+			t.Errorf("%s: the outcome is %s, want %s", step.name, outcome, step.want)
+		}
 	}
 }
 

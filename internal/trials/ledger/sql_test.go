@@ -91,9 +91,11 @@ func burst(t *testing.T, n int, call func(context.Context, int) error) {
 
 func TestSQLConforms(t *testing.T) {
 	onEachDriver(t, func(t *testing.T, r replica) {
-		testkit.Must(t, dedupetest.CheckLedger(t.Context(), r))
-		testkit.Must(t, dedupetest.CheckLedger(t.Context(), newReplica(t, r.database, 1)))
-		testkit.Must(t, dedupetest.CheckLedger(t.Context(), newReplica(t, r.database, 0)))
+		for name, connections := range map[string]int{"one connection": 1, "four": 4, "no limit": 0} {
+			t.Run(name, func(t *testing.T) {
+				testkit.Must(t, dedupetest.CheckLedger(t.Context(), newReplica(t, r.database, connections)))
+			})
+		}
 	})
 }
 
@@ -115,7 +117,9 @@ func TestMarkAndWritesCommitTogether(t *testing.T) {
 			if err == nil {
 				t.Errorf("%s ended in success", name)
 			}
-			testkit.Equal(t, r.counts(t), rows{Marks: 0, Payments: 0})
+			if left := r.counts(t); left != (rows{}) {
+				t.Errorf("%s left %+v", name, left)
+			}
 		}
 
 		var kept context.Context
@@ -227,6 +231,7 @@ func TestASlowReceiverHoldsUpNoOtherEnvelope(t *testing.T) {
 					select {
 					case <-others:
 					case <-ctx.Done():
+						return errors.New("the other envelopes were held up")
 					}
 					return pay(ctx)
 				})
@@ -299,7 +304,9 @@ func TestForgetAndPurgeKeepToTheirName(t *testing.T) {
 		}{{100 * 365 * 24 * time.Hour, 0}, {time.Hour + time.Millisecond, 1}, {time.Hour, 0}} {
 			n, err := r.Purge(t.Context(), step.age)
 			testkit.Must(t, err)
-			testkit.Equal(t, n, step.want)
+			if n != step.want {
+				t.Errorf("an age of %v purged %d marks, want %d", step.age, n, step.want)
+			}
 		}
 		_, err := r.Purge(t.Context(), 0)
 		testkit.Contains(t, err, "positive age")
@@ -403,8 +410,9 @@ func TestStoredRow(t *testing.T) {
 		var name, event string
 		var envelope []byte
 		testkit.Must(t, r.db.QueryRow(`SELECT name, envelope, event FROM sonarsign_marks`).Scan(&name, &envelope, &event))
-		testkit.Equal(t, fmt.Sprintf("%s %x %s", name, envelope, event),
-			"default e3b98a4da31a127d4bde6e43033f66ba274cab0eb7eb1c70ec41402bf6273dd8 doc_refused:1414a66cee355856473f5c64076d01d0")
+		testkit.Equal(t, name, "default")
+		testkit.Equal(t, fmt.Sprintf("%x", envelope), "e3b98a4da31a127d4bde6e43033f66ba274cab0eb7eb1c70ec41402bf6273dd8")
+		testkit.Equal(t, event, "doc_refused:1414a66cee355856473f5c64076d01d0")
 
 		refusal.Token = strings.Repeat("\x00long", 50_000)
 		testkit.Must(t, once.Receive(t.Context(), refusal))

@@ -67,10 +67,17 @@ func (k StoreKind) Open(t testing.TB, d Database, name string, connections int) 
 		db := d.Open(t, connections)
 		return Store{Store: inbox.SQL(db, k.Dialect, name), DB: db}
 	}
+	pool := d.Pool(t, connections)
+	return Store{Store: pgxstore.New(pool, name), Pool: pool}
+}
+
+// Pool is [Database.Open] for pgx's own pool.
+func (d Database) Pool(t testing.TB, connections int) *pgxpool.Pool {
+	t.Helper()
 	pool, err := pgxpool.New(context.Background(), d.With(t, "pool_max_conns", fmt.Sprint(connections)).Source)
 	testkit.Must(t, err)
 	t.Cleanup(pool.Close)
-	return Store{Store: pgxstore.New(pool, name), Pool: pool}
+	return pool
 }
 
 // Write runs a statement in a receiver's transaction.

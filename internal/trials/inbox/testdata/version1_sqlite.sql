@@ -1,0 +1,95 @@
+-- The tables of version 1, as users have them. Never edit this file.
+
+CREATE TABLE IF NOT EXISTS sonarsign_marks (
+    name     TEXT NOT NULL,
+    envelope BLOB NOT NULL,
+    event    TEXT NOT NULL,
+    done_at  TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+    PRIMARY KEY (name, envelope, event)
+) WITHOUT ROWID;
+
+-- Times are microseconds since 1970, and 0 means never. "name" is the inbox's,
+-- and "envelope" is the SHA-256 of the token, as in sonarsign_marks.
+
+CREATE TABLE IF NOT EXISTS sonarsign_inboxes (
+    name         text   NOT NULL PRIMARY KEY,
+    checked_at   bigint NOT NULL DEFAULT 0,
+    delivered_at bigint NOT NULL DEFAULT 0,
+    held_bytes   bigint NOT NULL DEFAULT 0, -- the deliveries' weight, up to counted_at
+    counted_at   bigint NOT NULL DEFAULT 0
+);
+
+CREATE TABLE IF NOT EXISTS sonarsign_requests (
+    name         text    NOT NULL,
+    envelope     blob   NOT NULL,
+    token        text    NOT NULL,
+    number       bigint  NOT NULL,
+    external_id  text    NOT NULL,
+    organization text    NOT NULL,            -- '' is the client's
+    done         boolean NOT NULL,
+    tracked_at   bigint  NOT NULL,
+    due_at       bigint,                      -- NULL once it is closed
+    checked_at   bigint  NOT NULL DEFAULT 0,
+    status       text    NOT NULL DEFAULT '', -- as the API last gave it
+    failures     integer NOT NULL DEFAULT 0,  -- checks in a row
+    error        text    NOT NULL DEFAULT '',
+    awaited      text    NOT NULL DEFAULT '', -- refusals that wait for their webhook
+    awaited_at   bigint  NOT NULL DEFAULT 0,
+    PRIMARY KEY (name, envelope)
+);
+CREATE INDEX IF NOT EXISTS sonarsign_requests_external ON sonarsign_requests (name, external_id);
+CREATE INDEX IF NOT EXISTS sonarsign_requests_open ON sonarsign_requests (name, due_at) WHERE due_at IS NOT NULL;
+
+CREATE TABLE IF NOT EXISTS sonarsign_deliveries (
+    name         text    NOT NULL,
+    envelope     blob   NOT NULL,
+    digest       blob   NOT NULL,            -- SHA-256 of the key id and the body
+    token        text    NOT NULL,
+    type         text    NOT NULL,
+    event        text    NOT NULL,            -- the mark that it would make, or ''
+    body         blob,                       -- NULL once it is erased
+    signature    text    NOT NULL,
+    origin       text    NOT NULL,            -- JSON: the key's holder, as listed at arrival
+    organization text    NOT NULL,            -- the owner that it names
+    proves       boolean NOT NULL,            -- its key proves that owner
+    standing     text    NOT NULL,
+    outcome      text    NOT NULL,
+    error        text    NOT NULL DEFAULT '',
+    arrivals     bigint  NOT NULL DEFAULT 1,
+    first_at     bigint  NOT NULL,
+    last_at      bigint  NOT NULL,
+    tried_at     bigint  NOT NULL,            -- in the future while someone works on it
+    retry_at     bigint,
+    failures     integer NOT NULL DEFAULT 0,
+    weight       bigint  NOT NULL,            -- its bytes, or 0 once it has passed
+    surplus      boolean NOT NULL DEFAULT false, -- it found no room, so it stays only if it passes
+    PRIMARY KEY (name, envelope, digest)
+);
+CREATE INDEX IF NOT EXISTS sonarsign_deliveries_kept ON sonarsign_deliveries (name, first_at) WHERE body IS NOT NULL;
+CREATE INDEX IF NOT EXISTS sonarsign_deliveries_retry ON sonarsign_deliveries (name, proves, retry_at) WHERE retry_at IS NOT NULL;
+CREATE INDEX IF NOT EXISTS sonarsign_deliveries_held ON sonarsign_deliveries (name, envelope) WHERE outcome IN ('untracked', 'held');
+CREATE INDEX IF NOT EXISTS sonarsign_deliveries_unpassed ON sonarsign_deliveries (name, first_at, weight) WHERE weight > 0;
+
+CREATE TABLE IF NOT EXISTS sonarsign_events (
+    name         text   NOT NULL,
+    envelope     blob  NOT NULL,
+    event        text   NOT NULL,
+    type         text   NOT NULL,
+    delivery     blob,                       -- its digest, or NULL if it was recovered
+    processed_at bigint NOT NULL,
+    replayed_at  bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (name, envelope, event)
+);
+CREATE INDEX IF NOT EXISTS sonarsign_events_time ON sonarsign_events (name, processed_at);
+CREATE INDEX IF NOT EXISTS sonarsign_events_recovered ON sonarsign_events (name, processed_at) WHERE delivery IS NULL;
+
+CREATE TABLE IF NOT EXISTS sonarsign_erasures (
+    name      text   NOT NULL,
+    envelope  blob  NOT NULL,
+    erased_at bigint NOT NULL,
+    PRIMARY KEY (name, envelope)
+);
+CREATE INDEX IF NOT EXISTS sonarsign_erasures_time ON sonarsign_erasures (name, erased_at);
+
+CREATE TABLE IF NOT EXISTS sonarsign_inbox_version (version integer NOT NULL PRIMARY KEY);
+INSERT INTO sonarsign_inbox_version VALUES (1) ON CONFLICT DO NOTHING;
