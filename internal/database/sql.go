@@ -43,7 +43,7 @@ func (r sqlRunner) Exec(ctx context.Context, query string, args []any) (int64, e
 }
 
 func (r sqlRunner) Query(ctx context.Context, query string, args []any, each func(Row) error) error {
-	rows, err := r.on.QueryContext(ctx, query, args...)
+	rows, err := r.on.QueryContext(ctx, query, args...) //nolint:rowserrcheck // EachRow does.
 	if err != nil {
 		return err
 	}

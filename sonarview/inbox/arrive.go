@@ -98,7 +98,7 @@ const heldBytes = `(SELECT CAST(held_bytes + COALESCE((SELECT sum(weight) FROM s
 // second write. That is only a forecast: process decides, and settle corrects it.
 const storeDelivery = `
 WITH seen AS MATERIALIZED (
-	SELECT i.checked_at, r.number, r.external_id, r.organization, r.done, r.due_at, ` + theMarks + ` AS marks,
+	SELECT i.checked_at, r.number, r.external_id, r.organization, r.done, r.due_at, ` + theMarks + ` AS marks,` + isErased + `AS erased,
 		CASE WHEN r.done IS NULL THEN 'untracked'
 			WHEN r.done THEN 'ignored'
 			WHEN EXISTS (SELECT 1 FROM sonarsign_marks WHERE` + thisEnvelope + `AND event = @event) THEN 'duplicate'
@@ -110,10 +110,10 @@ WITH seen AS MATERIALIZED (
 )
 INSERT INTO sonarsign_deliveries (name, envelope, digest, token, type, event, body, signature, origin, organization, proves,
 	standing, outcome, first_at, last_at, tried_at, retry_at, weight, surplus)
-SELECT @name, @envelope, @digest, @token, @type, @event, CASE WHEN NOT` + isErased + `THEN CAST(@body AS {bytes}) END, @signature, @origin, @owner, @proves,
+SELECT @name, @envelope, @digest, @token, @type, @event, CASE WHEN NOT erased THEN CAST(@body AS {bytes}) END, @signature, @origin, @owner, @proves,
 	CASE WHEN passes THEN 'proven' ELSE 'unchecked' END, forecast, CAST(@now AS bigint), @now,
 	CASE WHEN forecast = 'running' THEN CAST(@until AS bigint) ELSE @now END,
-	CASE WHEN forecast = 'running' THEN CAST(@until AS bigint) END,
+	CASE WHEN forecast = 'running' AND NOT erased THEN CAST(@until AS bigint) END,
 	CASE WHEN passes THEN 0 ELSE CAST(@weight AS bigint) END,
 	CASE WHEN passes THEN false ELSE ` + heldBytes + ` + @weight > CAST(@room AS bigint) END
 FROM seen WHERE true

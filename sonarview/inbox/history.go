@@ -57,7 +57,8 @@ type Delivery struct {
 type Standing string
 
 // The standings. Deliveries with the first two have passed, and are kept. The
-// others are removed after 30 days.
+// others are removed after 30 days. That includes an unproven delivery of an event
+// that was already done, since the inbox does not ask the API about it.
 const (
 	StandingProven       Standing = "proven"       // the key is your organization's alone, or SoleOrganization says so
 	StandingConfirmed    Standing = "confirmed"    // the API said that the event is true; the rest of the body is the sender's word

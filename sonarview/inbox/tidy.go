@@ -69,7 +69,7 @@ func (b *Inbox) Erase(ctx context.Context, ref string) error {
 func (b *Inbox) scrub(ctx context.Context, since moment) error {
 	const erased = ` WHERE name = @name AND envelope IN (SELECT envelope FROM sonarsign_erasures WHERE name = @name AND erased_at >= @since) `
 	for _, statement := range []string{
-		`UPDATE sonarsign_deliveries SET body = NULL, error = '', retry_at = NULL` + erased + `AND (body IS NOT NULL OR retry_at IS NOT NULL)`,
+		`UPDATE sonarsign_deliveries SET body = NULL, error = '', retry_at = NULL` + erased + `AND body IS NOT NULL`,
 		`UPDATE sonarsign_requests SET error = ''` + erased + `AND error <> ''`,
 	} {
 		if _, err := b.exec(ctx, "erasing", statement, args{"since": since}); err != nil {

@@ -3,6 +3,7 @@ package inbox_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"runtime"
 	"testing"
@@ -50,12 +51,44 @@ func TestAWrongNumberIsAFailureAndNeverAnEvent(t *testing.T) {
 	})
 }
 
+func TestAnUnknownStatusKeepsTheRequestOpen(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		r := w.loan("loan-1")
+		w.intercept(func(rw http.ResponseWriter, _ *http.Request) bool {
+			_, _ = fmt.Fprintf(rw, `{"token": %q, "status": "canceled", "signers": [{"name": "Ana", "status": "recusou"}]}`, r.Token)
+			return true
+		})
+		_, err := w.failingCheck()
+		testkit.ErrorIs(t, err, reconcile.ErrUnknownStatus)
+		testkit.Equal(t, w.history("loan-1").Open, true)
+		testkit.Equal(t, w.effects(), 0)
+	})
+}
+
+func TestAnExitInAChecksReceiverIsAFailure(t *testing.T) {
+	onEachStore(t, setup{connections: 2}, func(t *testing.T, w *world) {
+		held, missed := w.create("held"), w.loan("missed")
+		w.must(w.Cancel(held.ID))
+		w.track(recordOf(held))
+		w.unheard(func() error { return w.Cancel(missed.ID) })
+		w.beforeEach(func(context.Context, events.Event) error { runtime.Goexit(); return nil })
+		report, err := w.failingCheck()
+		testkit.Contains(t, err, "Goexit")
+		testkit.Equal(t, len(report.Failures), 2)
+
+		w.failWith(nil)
+		w.pass(time.Hour)
+		w.check()
+		testkit.Equal(t, w.effectsOf(events.TypeDocCanceled), times(1, held, missed))
+	})
+}
+
 // backoffs are the waits after each failure in a row.
 var backoffs = []time.Duration{5 * time.Minute, 20 * time.Minute, 80 * time.Minute, 320 * time.Minute, 1280 * time.Minute, day, day}
 
-func (w *world) wantBackoffs() {
+func (w *world) wantBackoffs(waits []time.Duration) {
 	w.t.Helper()
-	for i, wait := range backoffs {
+	for i, wait := range waits {
 		if _, err := w.Check(w.ctx); err == nil {
 			w.t.Fatalf("try %d was not made", i+1)
 		}
@@ -71,7 +104,7 @@ func TestAFailingRequestIsTriedLessAndLessOften(t *testing.T) {
 	onEachStore(t, setup{}, func(t *testing.T, w *world) {
 		w.loan("loan-1")
 		w.breakStatus()
-		w.wantBackoffs()
+		w.wantBackoffs(backoffs)
 		w.intercept(nil)
 		testkit.Equal(t, w.check().Checked, 1)
 		testkit.Equal(t, w.history("loan-1").Failure, "")
@@ -84,13 +117,7 @@ func TestAFailingDeliveryIsTriedLessAndLessOften(t *testing.T) {
 		w.check()
 		w.failWith(errBug)
 		w.send(r, &events.DocCanceled{})
-		for _, wait := range backoffs[:3] {
-			report, _ := w.failingCheck()
-			testkit.ErrorIs(t, only(t, report.Failures).Err, errBug)
-			w.pass(wait - 2*time.Minute)
-			w.check()
-			w.pass(2 * time.Minute)
-		}
+		w.wantBackoffs(backoffs[:3]) // Later, the daily check of its signature request tries it too.
 		w.failWith(nil)
 		testkit.Equal(t, w.check().Delivered, 1)
 	})

@@ -111,10 +111,9 @@ func TestReplayTrustsNoUnprovenBody(t *testing.T) {
 		r := w.loan("loan-1")
 		w.unheard(func() error { return w.Complete(r.ID) })
 		w.send(r, &events.DocCompleted{SignedFile: "https://files.example.invalid/hers.pdf"})
-		first := w.take()
+		takeOne[*events.DocCompleted](w)
 		w.must(w.Replay(w.ctx, "loan-1", events.TypeDocCompleted))
 		testkit.Equal(t, takeOne[*events.DocCompleted](w).SignedFile, "")
-		testkit.Equal(t, len(first), 1)
 	})
 }
 

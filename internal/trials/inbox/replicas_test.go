@@ -132,5 +132,9 @@ func TestACheckDoesNotWaitForARunningReceiver(t *testing.T) {
 		})
 		testkit.Equal(t, w.send(r, &events.DocCanceled{}), 200)
 		testkit.Equal(t, w.delivery("loan-1").Outcome, inbox.OutcomeProcessed)
+
+		erased := w.loan("erased")
+		w.must(w.Erase(w.ctx, "erased"))
+		testkit.Equal(t, w.send(erased, &events.DocCanceled{}), 200)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
@@ -172,7 +171,6 @@ func TestSoleOrganizationLapses(t *testing.T) {
 		testkit.Equal(t, w.effects(), 0)
 
 		w.must(w.Complete(r.ID))
-		w.pass(time.Hour)
 		testkit.Equal(t, w.effectsOf(events.TypeDocCompleted), times(1, r))
 	})
 }
