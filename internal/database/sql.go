@@ -12,7 +12,10 @@ var ErrTxEnded = errors.New("the receiver must not commit or roll back the trans
 
 // OpenSQL returns a user of db. limit is as in [New].
 func OpenSQL(db *sql.DB, sqlite bool, limit int) *DB {
-	return New(db, sqlPool{sqlRunner{db}, db, sqlite}, sqlite, limit)
+	if sqlite {
+		return New(db, newSQLitePool(db), true, limit)
+	}
+	return New(db, sqlPool{sqlRunner{db}, db}, false, limit)
 }
 
 // SQLRunner returns the runner of a user's own transaction.
@@ -53,8 +56,7 @@ func (r sqlRunner) Query(ctx context.Context, query string, args []any, each fun
 
 type sqlPool struct {
 	sqlRunner
-	db     *sql.DB
-	sqlite bool
+	db *sql.DB
 }
 
 func (p sqlPool) Size() (int, bool) { return p.db.Stats().MaxOpenConnections, false }
@@ -64,21 +66,22 @@ func (p sqlPool) Acquire(ctx context.Context) (Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sqlConn{sqlRunner{conn}, conn, p.sqlite}, nil
+	return sqlConn{sqlRunner{conn}, conn}, nil
 }
 
 type sqlConn struct {
 	sqlRunner
-	conn   *sql.Conn
-	sqlite bool
+	conn *sql.Conn
 }
 
 func (c sqlConn) Release() { _ = c.conn.Close() } // It fails only if the connection is already gone.
 
-func (c sqlConn) Begin(ctx context.Context) (Tx, error) {
+func (c sqlConn) Begin(ctx context.Context) (Tx, error) { return begin(ctx, c.conn.BeginTx, false) }
+
+func begin(ctx context.Context, beginTx func(context.Context, *sql.TxOptions) (*sql.Tx, error), sqlite bool) (Tx, error) {
 	life, abort := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, abort)
-	tx, err := c.conn.BeginTx(life, nil)
+	tx, err := beginTx(life, nil)
 	if !stop() {
 		err = ctx.Err()
 	}
@@ -86,7 +89,7 @@ func (c sqlConn) Begin(ctx context.Context) (Tx, error) {
 		abort()
 		return nil, err
 	}
-	return &sqlTx{sqlRunner{tx}, tx, abort, c.sqlite}, nil
+	return &sqlTx{sqlRunner{tx}, tx, abort, sqlite}, nil
 }
 
 type sqlTx struct {

@@ -121,7 +121,7 @@ ON CONFLICT (name, envelope, digest) DO UPDATE SET arrivals = sonarsign_deliveri
 RETURNING standing, outcome, retry_at IS NOT NULL, surplus AND weight > 0,
 	(SELECT checked_at FROM seen), (SELECT marks FROM seen), (SELECT number FROM seen), (SELECT external_id FROM seen),
 	(SELECT organization FROM seen), (SELECT done FROM seen), (SELECT due_at FROM seen),
-	(SELECT done IS NOT NULL OR EXISTS (SELECT 1 FROM sonarsign_requests WHERE name = @name) FROM seen)`
+	(SELECT done IS NOT NULL OR` + anyTracked + `FROM seen)`
 
 // stored is what the database knew when a delivery arrived.
 type stored struct {

@@ -68,8 +68,7 @@ const readHealth = `SELECT
 	(SELECT count(*)` + recentRecovery + `),
 	(SELECT count(*)` + recentRecovery + `AND NOT EXISTS (SELECT 1 FROM sonarsign_deliveries d
 		WHERE d.name = @name AND d.envelope = e.envelope AND d.event = e.event AND d.standing <> 'contradicted')),
-	` + heldBytes + `, ` + lastDelivery + `, checked_at,
-	EXISTS (SELECT 1 FROM sonarsign_requests WHERE name = @name)
+	` + heldBytes + `, ` + lastDelivery + `, checked_at,` + anyTracked + `
 FROM sonarsign_inboxes WHERE name = @name`
 
 const readStrays = `SELECT DISTINCT token` + heldDeliveries + `

@@ -119,7 +119,9 @@ func (l eventList) has(event string) bool {
 
 // theMarks selects an envelope's marks. dedupe.Once keeps a token's letter case, so
 // marks from before the inbox may stand under a UUID in capitals.
-const theMarks = `COALESCE((SELECT {join}(event, ' ') FROM sonarsign_marks WHERE name = @name AND envelope IN (@envelope, @capitals)), '')`
+// With IN in place of UNION, a table that has no statistics yet is read whole.
+const theMarks = `COALESCE((SELECT {join}(event, ' ') FROM (SELECT event FROM sonarsign_marks WHERE` + thisEnvelope + `
+	UNION ALL SELECT event FROM sonarsign_marks WHERE name = @name AND envelope = @capitals) spellings), '')`
 
 func envelopeArgs(token string) args {
 	return args{"envelope": eventkey.Envelope(token), "capitals": eventkey.Envelope(capitals(token))}

@@ -17,8 +17,9 @@ const (
 	thisDelivery = thisEnvelope + `AND digest = @digest `
 	isHeld       = ` outcome IN ('untracked', 'held') `
 	// isWaiting is a delivery that a check may still process.
-	isWaiting = ` (body IS NOT NULL AND (retry_at IS NOT NULL OR` + isHeld + `)) `
-	isErased  = ` EXISTS (SELECT 1 FROM sonarsign_erasures WHERE` + thisEnvelope + `) `
+	isWaiting  = ` (body IS NOT NULL AND (retry_at IS NOT NULL OR` + isHeld + `)) `
+	anyTracked = ` EXISTS (SELECT 1 FROM sonarsign_requests WHERE name = @name AND tracked_at > 0) `
+	isErased   = ` EXISTS (SELECT 1 FROM sonarsign_erasures WHERE` + thisEnvelope + `) `
 )
 
 // onIdle applies an UPDATE or a DELETE to the deliveries d that meet a condition,

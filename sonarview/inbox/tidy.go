@@ -13,9 +13,8 @@ const keepUnpassed = 30 * 24 * time.Hour
 
 // lastDelivery selects when the newest delivery first arrived. The index on that
 // time holds only the rows with a body, so each check saves it as well.
-const lastDelivery = `(SELECT max(at) FROM (
-	SELECT delivered_at AS at FROM sonarsign_inboxes WHERE name = @name
-	UNION ALL SELECT max(first_at) FROM sonarsign_deliveries WHERE name = @name AND body IS NOT NULL) times)`
+const lastDelivery = `COALESCE((SELECT first_at FROM sonarsign_deliveries
+	WHERE name = @name AND body IS NOT NULL AND first_at > sonarsign_inboxes.delivered_at ORDER BY first_at DESC LIMIT 1), delivered_at)`
 
 // tidy removes what is too old, and counts what is left.
 func (b *Inbox) tidy(ctx context.Context) error {
