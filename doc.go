@@ -1,9 +1,9 @@
 // Package sonarsign is an SDK for the webhooks of Sonarview Sign, an e-signature
 // service. This package is only the overview.
 //
-// The SDK is written from two pages of the provider's documentation and has not
-// run against the live service. docs/contract.md says what is documented, what is
-// assumed, and how to override each assumption.
+// The SDK is written from two pages of the provider's documentation, and has not
+// run against the live service. docs/contract.md says what is documented and what
+// is assumed. A profile, which is a small JSON file, corrects the assumptions.
 //
 // # Receiving events
 //
@@ -15,23 +15,33 @@
 //	v := webhook.NewVerifier(secrets, nil)
 //	mux.Handle("/hooks/sign", v.Handler(&webhook.Router{DocCompleted: archive}))
 //
-// Only verified events reach archive, and they keep arriving when the provider
-// changes keys. An error from it makes the provider try again, for about 7 days.
+// Only events that are signed with one of your account's keys reach archive, and
+// they keep arriving when the provider changes its keys. If archive returns an
+// error, the provider tries again for about 7 days.
 //
-// # Losing none, and acting once
+// # In production
 //
-// The provider repeats deliveries, reorders them, and gives up with no alarm.
-// Wrap the receiver in dedupe.Once, and run reconcile.Run once a day. If the
-// account holds several organizations, add reconcile.Confirm. Both need each
-// request's number, which no event carries: store it when you create the request.
+// An event can arrive twice or never, and another organization that holds your
+// account's key can sign a false one. Package inbox closes those three gaps, in
+// PostgreSQL or SQLite.
 //
 // # Packages
 //
-//   - [github.com/sonarview-go/sonarsign/events]: the payloads, and what they prove
-//   - [github.com/sonarview-go/sonarsign/webhook]: keys, verifying and dispatch
-//   - [github.com/sonarview-go/sonarsign/webhook/dedupe]: once-only processing
-//   - [github.com/sonarview-go/sonarsign/sonarview]: Secrets, Status, Resend and Download
-//   - [github.com/sonarview-go/sonarsign/sonarview/reconcile]: the daily check, and Confirm
-//   - [github.com/sonarview-go/sonarsign/webhook/webhooktest]: signed requests for tests
+// The core:
+//
+//   - [github.com/sonarview-go/sonarsign/events]: the typed events, and what they prove
+//   - [github.com/sonarview-go/sonarsign/webhook]: keys, verifying and handlers
+//   - [github.com/sonarview-go/sonarsign/sonarview]: the API client and the profile
+//
+// For production:
+//
+//   - [github.com/sonarview-go/sonarsign/sonarview/inbox]: stores, confirms and recovers events, and runs each once
+//   - [github.com/sonarview-go/sonarsign/sonarview/inbox/pgxstore]: the inbox's store on pgx
+//   - [github.com/sonarview-go/sonarsign/webhook/dedupe]: the ledger and its transaction
+//   - [github.com/sonarview-go/sonarsign/sonarview/reconcile]: confirming and recovering without the inbox
+//
+// For tests:
+//
+//   - [github.com/sonarview-go/sonarsign/webhook/webhooktest]: signed deliveries
 //   - [github.com/sonarview-go/sonarsign/sonarview/sonarviewtest]: a fake provider
 package sonarsign

@@ -14,7 +14,7 @@
 // and changes keys without notice.
 //
 // The provider signs no timestamp and sends no event id, so a delivery can be
-// repeated at any time. Package dedupe makes a receiver run once for each event.
+// repeated at any time. Package inbox makes a receiver run once for each event.
 //
 // # Answers
 //

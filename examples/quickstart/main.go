@@ -47,7 +47,7 @@ func routes(client *sonarview.Client) http.Handler {
 }
 
 // Return nil once the work is safe; an error makes the provider try again. An
-// event can arrive twice: examples/service shows how to act on it once.
+// event can arrive twice or never: examples/service uses the inbox for that.
 
 func viewed(_ context.Context, e *events.DocViewed) error {
 	fmt.Printf("event:    %q was opened\n", e.ExternalID)

@@ -1,20 +1,31 @@
 package newuser_test
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 )
 
 func snippets(page, language string) (list []string) {
 	for _, m := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(page, -1) {
 		list = append(list, m[1])
+	}
+	return list
+}
+
+// anchors returns the ids that GitHub gives a page's headings.
+func anchors(page string) (list []string) {
+	for _, m := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		list = append(list, strings.ReplaceAll(regexp.MustCompile(`[^\pL\d _-]`).ReplaceAllString(strings.ToLower(m[1]), ""), " ", "-"))
 	}
 	return list
 }
@@ -42,9 +53,12 @@ func TestSnippetsAreCompiledCodeAndLinksHold(t *testing.T) {
 				t.Errorf("%s: no Go file holds this snippet:\n%s", path, snippet)
 			}
 		}
-		for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(page, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+		for _, link := range regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(page, -1) {
+			target := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", path, err)
+			} else if link[2] != "" && !slices.Contains(anchors(pages[target]), link[2]) {
+				t.Errorf("%s: %s has no heading for #%s", path, target, link[2])
 			}
 		}
 	}
@@ -53,15 +67,20 @@ func TestSnippetsAreCompiledCodeAndLinksHold(t *testing.T) {
 	}
 }
 
-func TestDocsShowTheRealSchemas(t *testing.T) {
-	testkit.Contains(t, read(t, filepath.Join(rig.Root(), "docs", "guarantees.md")), dedupe.PostgreSQL.Schema(), dedupe.SQLite.Schema())
+func TestOperationsDescribesEveryTable(t *testing.T) {
+	page := read(t, filepath.Join(rig.Root(), "docs", "operations.md"))
+	tables := regexp.MustCompile(`CREATE TABLE IF NOT EXISTS (\w+)`).FindAllStringSubmatch(inbox.Schema(dedupe.PostgreSQL), -1)
+	testkit.Equal(t, len(tables), 7)
+	for _, table := range tables {
+		testkit.Contains(t, page, "`"+table[1]+"`")
+	}
 }
 
 func TestTroubleshootingCoversEveryError(t *testing.T) {
 	page := read(t, filepath.Join(rig.Root(), "docs", "troubleshooting.md"))
-	declared := regexp.MustCompile(`\b(Err[A-Z]\w+) += errors\.New|Outcome += "(\w+)"`)
+	declared := regexp.MustCompile(`\b(Err[A-Z]\w+) += |Outcome += "(\w+)"`)
 	for _, name := range files(t) {
-		if strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") {
+		if strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !strings.Contains(name, "internal/") {
 			for _, m := range declared.FindAllStringSubmatch(read(t, filepath.Join(rig.Root(), name)), -1) {
 				if !strings.Contains(page, m[1]+m[2]+"`") {
 					t.Errorf("%s%s, from %s, is not on the page", m[1], m[2], name)
