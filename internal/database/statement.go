@@ -24,11 +24,13 @@ type Session struct {
 }
 
 var (
-	postgresWords = strings.NewReplacer("{bytes}", "bytea", "{join}", "string_agg", "{skip locked}", "FOR UPDATE SKIP LOCKED")
-	sqliteWords   = strings.NewReplacer("{bytes}", "blob", "{join}", "group_concat", "{skip locked}", "")
+	postgresWords = strings.NewReplacer("{bytes}", "bytea", "{join}", "string_agg", "{skip locked}", "FOR UPDATE SKIP LOCKED",
+		"{commit lazily}", "set_config('synchronous_commit', 'off', true)")
+	sqliteWords = strings.NewReplacer("{bytes}", "blob", "{join}", "group_concat", "{skip locked}", "", "{commit lazily}", "''")
 )
 
-// Translate spells {bytes}, {join} and {skip locked} for one database.
+// Translate spells {bytes}, {join}, {skip locked} and {commit lazily} for one
+// database. The last is a value; computing it lets the commit skip the wait for the disk.
 func Translate(statement string, sqlite bool) string {
 	if sqlite {
 		return sqliteWords.Replace(statement)

@@ -56,10 +56,8 @@ func (k keeper) Keep(ctx context.Context, arrival intake.Arrival) error {
 	}
 
 	switch late := b.late(s.checkedAt); {
-	case v.outcome == OutcomeUntracked && !s.anyTracked:
-		return errNothingTracked
-	case v.outcome == OutcomeUntracked && late:
-		return errNoCheck
+	case v.outcome == OutcomeUntracked:
+		return cmp.Or(b.mayHold(ctx, late), v.err)
 	case late:
 		b.warnOfNoCheck(ctx)
 	}
@@ -67,6 +65,21 @@ func (k keeper) Keep(ctx context.Context, arrival intake.Arrival) error {
 		receipt.From(ctx).Note(true)
 	}
 	return v.err
+}
+
+// mayHold fails if the user has forgotten Track or Run. To acknowledge an untracked
+// token then would lose every event in silence.
+func (b *Inbox) mayHold(ctx context.Context, late bool) error {
+	tracking, err := query(ctx, b, "looking for tracked tokens", `SELECT`+anyTracked, nil, database.Column[bool])
+	switch {
+	case err != nil:
+		return err
+	case !tracking[0]:
+		return errNothingTracked
+	case late:
+		return errNoCheck
+	}
+	return nil
 }
 
 // tokenField finds the token in a body that does not decode, so that Find and
@@ -96,6 +109,9 @@ const heldBytes = `(SELECT CAST(held_bytes + COALESCE((SELECT sum(weight) FROM s
 // storeDelivery stores a delivery and reads all that decides its fate, in one round
 // trip. It starts the row in the state that most deliveries end in, to save a
 // second write. That is only a forecast: process decides, and settle corrects it.
+//
+// Two kinds of row need not wait for the disk. One that is still to be processed is
+// answered only after a later commit, which saves both. A repeat adds only a count.
 const storeDelivery = `
 WITH seen AS MATERIALIZED (
 	SELECT i.checked_at, r.number, r.external_id, r.organization, r.done, r.due_at, ` + theMarks + ` AS marks,` + isErased + `AS erased,
@@ -121,15 +137,14 @@ ON CONFLICT (name, envelope, digest) DO UPDATE SET arrivals = sonarsign_deliveri
 RETURNING standing, outcome, retry_at IS NOT NULL, surplus AND weight > 0,
 	(SELECT checked_at FROM seen), (SELECT marks FROM seen), (SELECT number FROM seen), (SELECT external_id FROM seen),
 	(SELECT organization FROM seen), (SELECT done FROM seen), (SELECT due_at FROM seen),
-	(SELECT done IS NOT NULL OR` + anyTracked + `FROM seen)`
+	CASE WHEN retry_at IS NOT NULL OR arrivals > 1 THEN {commit lazily} END`
 
 // stored is what the database knew when a delivery arrived.
 type stored struct {
-	request    *tracked // nil if the token is not tracked
-	marks      eventList
-	surplus    bool // there was no room for the row, and it has not passed
-	checkedAt  time.Time
-	anyTracked bool
+	request   *tracked // nil if the token is not tracked
+	marks     eventList
+	surplus   bool // there was no room for the row, and it has not passed
+	checkedAt time.Time
 }
 
 func (b *Inbox) store(ctx context.Context, d *delivery, signature string) (s stored, err error) {
@@ -153,7 +168,7 @@ func (b *Inbox) store(ctx context.Context, d *delivery, signature string) (s sto
 	err = b.ledger.DB.Hold(ctx, func(session database.Session) (err error) {
 		rows, err = database.Select(ctx, session, storeDelivery, b.with(a), func(*struct{}) []any {
 			return []any{&d.standing, &d.outcome, &d.retrying, &s.surplus, (*timestamp)(&s.checkedAt), &s.marks,
-				&number, &externalID, &organization, &done, &r.dueAt, &s.anyTracked}
+				&number, &externalID, &organization, &done, &r.dueAt, new(*string)}
 		})
 		return err
 	})

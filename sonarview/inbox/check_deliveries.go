@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/database"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/internal/sweep"
 )
@@ -98,6 +100,9 @@ func (c *check) retry(ctx context.Context, d *delivery, tally *sweep.Tally) verd
 	if err == nil {
 		p, err = c.progress(ctx, d.token)
 	}
+	if err == nil {
+		err = c.dropDisputedReason(ctx, d)
+	}
 	if err != nil {
 		return verdict{standing: StandingUnchecked, outcome: OutcomeFailed, err: err, retry: true}
 	}
@@ -108,3 +113,29 @@ func (c *check) retry(ctx context.Context, d *delivery, tally *sweep.Tally) verd
 	}
 	return c.process(ctx, d, r, p.marks, paced{c.run})
 }
+
+// dropDisputedReason clears the reason of an unproven refusal if another stored
+// delivery gives that refusal another reason. One of them was planted while the API
+// could not be asked, and nothing shows which. Find still has both.
+func (c *check) dropDisputedReason(ctx context.Context, d *delivery) error {
+	refusal, ok := d.event.(*events.DocRefused)
+	if !ok || d.proves {
+		return nil
+	}
+	a := d.args()
+	a["event"], a["most"] = eventName(refusal), int64(maxRivals)
+	rivals, err := query(ctx, c.Inbox, "reading the other refusals", `SELECT body FROM sonarsign_deliveries
+		WHERE`+thisEnvelope+`AND event = @event AND event <> '' AND standing = 'unchecked' AND body IS NOT NULL AND digest <> @digest LIMIT @most`,
+		a, database.Column[[]byte])
+	if len(rivals) == maxRivals || slices.ContainsFunc(rivals, func(body []byte) bool {
+		e, _ := events.Parse(body)
+		rival, ok := e.(*events.DocRefused)
+		return ok && rival.Reason != refusal.Reason
+	}) {
+		refusal.Reason = ""
+	}
+	return err
+}
+
+// maxRivals is more copies of one refusal than new keys could explain.
+const maxRivals = 16

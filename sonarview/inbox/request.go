@@ -121,7 +121,7 @@ func (l eventList) has(event string) bool {
 // marks from before the inbox may stand under a UUID in capitals.
 // With IN in place of UNION, a table that has no statistics yet is read whole.
 const theMarks = `COALESCE((SELECT {join}(event, ' ') FROM (SELECT event FROM sonarsign_marks WHERE` + thisEnvelope + `
-	UNION ALL SELECT event FROM sonarsign_marks WHERE name = @name AND envelope = @capitals) spellings), '')`
+	UNION ALL SELECT event FROM sonarsign_marks WHERE name = @name AND envelope = @capitals AND @capitals <> @envelope) spellings), '')`
 
 func envelopeArgs(token string) args {
 	return args{"envelope": eventkey.Envelope(token), "capitals": eventkey.Envelope(capitals(token))}

@@ -91,6 +91,18 @@ func TestAPlantedRefusalNeverPassesLater(t *testing.T) {
 	})
 }
 
+func TestHeldRefusalsThatDisagreeGiveNoReason(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		r := w.create("loan-1")
+		testkit.Equal(t, w.send(r, planted()), 200) // It is held, so nothing contradicts it.
+		w.must(w.Refuse(r.ID, 0, "the rate"))
+		w.track(recordOf(r))
+		w.check()
+		testkit.Equal(t, takeOne[*events.DocRefused](w).Reason, "")
+		testkit.Equal(t, len(w.history("loan-1").Deliveries), 2)
+	})
+}
+
 func TestASlowRepeatDoesNotReviveAContradictedDelivery(t *testing.T) {
 	onEachStore(t, setup{}, func(t *testing.T, w *world) {
 		r := w.loan("loan-1")

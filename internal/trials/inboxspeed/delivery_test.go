@@ -46,9 +46,9 @@ func BenchmarkInbox(b *testing.B) {
 	const tracked, repeated = 100_000, 500
 	for _, kind := range stores {
 		b.Run(kind.Name, func(b *testing.B) {
-			database := rig.NewDatabase(b, kind.Dialect)
+			network, database := new(proxy), rig.NewDatabase(b, kind.Dialect)
 			if kind.Dialect == dedupe.PostgreSQL {
-				_, database = newProxy(b, database, time.Millisecond)
+				network, database = newProxy(b, database, time.Millisecond)
 			}
 			s := newService(b, kind, database)
 			testkit.Must(b, s.Track(b.Context(), requestsUpTo(tracked)...))
@@ -78,7 +78,10 @@ func BenchmarkInbox(b *testing.B) {
 			}{{"new", fresh(s), fresh(hand)}, {"duplicate", again(s), again(hand)}} {
 				for _, senders := range []int{1, 16} {
 					b.Run(fmt.Sprintf("%s/%d-senders", c.name, senders), func(b *testing.B) {
+						network.trips.Store(0)
+						network.waited.Store(0)
 						rig.Compare(b, senders, 200*time.Millisecond, c.ours, rig.Contender{Name: "hand", Do: c.hand})
+						b.ReportMetric(float64(network.waited.Load()/max(network.trips.Load(), 1))/1e6, "ms/trip")
 					})
 				}
 			}

@@ -16,8 +16,9 @@ import (
 // proxy stands for the network between a service and PostgreSQL. It delays and
 // counts each round trip.
 type proxy struct {
-	delay time.Duration
-	trips atomic.Int64
+	delay  time.Duration
+	trips  atomic.Int64
+	waited atomic.Int64 // nanoseconds in all; a sleep lasts longer than it is asked to
 }
 
 // newProxy returns a proxy, and the database as seen through it.
@@ -63,7 +64,9 @@ func (p *proxy) carry(near net.Conn, network, address string) {
 			return
 		}
 		p.trips.Add(1)
+		start := time.Now()
 		time.Sleep(p.delay)
+		p.waited.Add(int64(time.Since(start)))
 		if _, err := far.Write(buffer[:n]); err != nil {
 			return
 		}

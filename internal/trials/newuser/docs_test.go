@@ -78,11 +78,12 @@ func TestOperationsDescribesEveryTable(t *testing.T) {
 
 func TestTroubleshootingCoversEveryError(t *testing.T) {
 	page := read(t, filepath.Join(rig.Root(), "docs", "troubleshooting.md"))
+	operations := read(t, filepath.Join(rig.Root(), "docs", "operations.md")) // It has the inbox's outcomes.
 	declared := regexp.MustCompile(`\b(Err[A-Z]\w+) += |Outcome += "(\w+)"`)
 	for _, name := range files(t) {
 		if strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && !strings.Contains(name, "internal/") {
 			for _, m := range declared.FindAllStringSubmatch(read(t, filepath.Join(rig.Root(), name)), -1) {
-				if !strings.Contains(page, m[1]+m[2]+"`") {
+				if !strings.Contains(page+operations, m[1]+m[2]+"`") {
 					t.Errorf("%s%s, from %s, is not on the page", m[1], m[2], name)
 				}
 			}

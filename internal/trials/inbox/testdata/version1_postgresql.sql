@@ -10,6 +10,9 @@ CREATE TABLE IF NOT EXISTS sonarsign_marks (
 
 -- Times are microseconds since 1970, and 0 means never. "name" is the inbox's,
 -- and "envelope" is the SHA-256 of the token, as in sonarsign_marks.
+--
+-- No index that a lookup could use starts with "name". A planner with no
+-- statistics takes that column for a selective one, and reads the whole table.
 
 CREATE TABLE IF NOT EXISTS sonarsign_inboxes (
     name         text   NOT NULL PRIMARY KEY,
@@ -35,10 +38,11 @@ CREATE TABLE IF NOT EXISTS sonarsign_requests (
     error        text    NOT NULL DEFAULT '',
     awaited      text    NOT NULL DEFAULT '', -- refusals that wait for their webhook
     awaited_at   bigint  NOT NULL DEFAULT 0,
-    PRIMARY KEY (name, envelope)
+    PRIMARY KEY (envelope, name)
 );
-CREATE INDEX IF NOT EXISTS sonarsign_requests_external ON sonarsign_requests (name, external_id);
-CREATE INDEX IF NOT EXISTS sonarsign_requests_open ON sonarsign_requests (name, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX IF NOT EXISTS sonarsign_requests_external ON sonarsign_requests (external_id, name);
+CREATE INDEX IF NOT EXISTS sonarsign_requests_open ON sonarsign_requests (due_at, name) WHERE due_at IS NOT NULL;
+CREATE INDEX IF NOT EXISTS sonarsign_requests_any ON sonarsign_requests (name) WHERE tracked_at > 0;
 
 CREATE TABLE IF NOT EXISTS sonarsign_deliveries (
     name         text    NOT NULL,
@@ -63,12 +67,12 @@ CREATE TABLE IF NOT EXISTS sonarsign_deliveries (
     failures     integer NOT NULL DEFAULT 0,
     weight       bigint  NOT NULL,            -- its bytes, or 0 once it has passed
     surplus      boolean NOT NULL DEFAULT false, -- it found no room, so it stays only if it passes
-    PRIMARY KEY (name, envelope, digest)
+    PRIMARY KEY (envelope, name, digest)
 );
-CREATE INDEX IF NOT EXISTS sonarsign_deliveries_kept ON sonarsign_deliveries (name, first_at) WHERE body IS NOT NULL;
-CREATE INDEX IF NOT EXISTS sonarsign_deliveries_retry ON sonarsign_deliveries (name, proves, retry_at) WHERE retry_at IS NOT NULL;
-CREATE INDEX IF NOT EXISTS sonarsign_deliveries_held ON sonarsign_deliveries (name, envelope) WHERE outcome IN ('untracked', 'held');
-CREATE INDEX IF NOT EXISTS sonarsign_deliveries_unpassed ON sonarsign_deliveries (name, first_at, weight) WHERE weight > 0;
+CREATE INDEX IF NOT EXISTS sonarsign_deliveries_kept ON sonarsign_deliveries (first_at, name) WHERE body IS NOT NULL;
+CREATE INDEX IF NOT EXISTS sonarsign_deliveries_retry ON sonarsign_deliveries (proves, retry_at, name) WHERE retry_at IS NOT NULL;
+CREATE INDEX IF NOT EXISTS sonarsign_deliveries_held ON sonarsign_deliveries (envelope, name) WHERE outcome IN ('untracked', 'held');
+CREATE INDEX IF NOT EXISTS sonarsign_deliveries_unpassed ON sonarsign_deliveries (first_at, weight, name) WHERE weight > 0;
 
 CREATE TABLE IF NOT EXISTS sonarsign_events (
     name         text   NOT NULL,
@@ -78,18 +82,18 @@ CREATE TABLE IF NOT EXISTS sonarsign_events (
     delivery     bytea,                       -- its digest, or NULL if it was recovered
     processed_at bigint NOT NULL,
     replayed_at  bigint NOT NULL DEFAULT 0,
-    PRIMARY KEY (name, envelope, event)
+    PRIMARY KEY (envelope, name, event)
 );
-CREATE INDEX IF NOT EXISTS sonarsign_events_time ON sonarsign_events (name, processed_at);
-CREATE INDEX IF NOT EXISTS sonarsign_events_recovered ON sonarsign_events (name, processed_at) WHERE delivery IS NULL;
+CREATE INDEX IF NOT EXISTS sonarsign_events_time ON sonarsign_events (processed_at, name);
+CREATE INDEX IF NOT EXISTS sonarsign_events_recovered ON sonarsign_events (processed_at, name) WHERE delivery IS NULL;
 
 CREATE TABLE IF NOT EXISTS sonarsign_erasures (
     name      text   NOT NULL,
     envelope  bytea  NOT NULL,
     erased_at bigint NOT NULL,
-    PRIMARY KEY (name, envelope)
+    PRIMARY KEY (envelope, name)
 );
-CREATE INDEX IF NOT EXISTS sonarsign_erasures_time ON sonarsign_erasures (name, erased_at);
+CREATE INDEX IF NOT EXISTS sonarsign_erasures_time ON sonarsign_erasures (erased_at, name);
 
 CREATE TABLE IF NOT EXISTS sonarsign_inbox_version (version integer NOT NULL PRIMARY KEY);
 INSERT INTO sonarsign_inbox_version VALUES (1) ON CONFLICT DO NOTHING;
