@@ -58,6 +58,8 @@ func (p *proxy) carry(near net.Conn, network, address string) {
 		defer near.Close()
 		_, _ = io.Copy(struct{ io.Writer }{near}, struct{ io.Reader }{far}) // The wrappers avoid splice, which is slower here.
 	}()
+	timer := newSleeper()
+	defer timer.close()
 	for buffer := make([]byte, 64<<10); ; {
 		n, err := near.Read(buffer)
 		if err != nil {
@@ -65,7 +67,7 @@ func (p *proxy) carry(near net.Conn, network, address string) {
 		}
 		p.trips.Add(1)
 		start := time.Now()
-		time.Sleep(p.delay)
+		timer.sleep(p.delay)
 		p.waited.Add(int64(time.Since(start)))
 		if _, err := far.Write(buffer[:n]); err != nil {
 			return
