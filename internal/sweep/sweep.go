@@ -74,12 +74,12 @@ func Start[F ~Failure](ctx context.Context, opts Options[F]) *Run[F] {
 func (r *Run[F]) Concurrency() int { return r.opts.Concurrency }
 
 // Each does every task that tasks yields, and returns when all have ended. tasks
-// should end once the run has stopped. what names it in an error.
-func (r *Run[F]) Each(what string, tasks iter.Seq2[Task, error]) {
+// should end once the run has stopped.
+func (r *Run[F]) Each(tasks iter.Seq2[Task, error]) {
 	slots := make(chan struct{}, r.opts.Concurrency)
 	var running sync.WaitGroup
 	defer running.Wait()
-	r.Fail(what, panics.Catch(func() error {
+	r.Fail(panics.Catch(func() error {
 		for task, err := range tasks {
 			if err != nil {
 				return err
@@ -96,11 +96,11 @@ func (r *Run[F]) Each(what string, tasks iter.Seq2[Task, error]) {
 }
 
 // Fail records an error, if there is one, that is no single task's.
-func (r *Run[F]) Fail(what string, err error) {
+func (r *Run[F]) Fail(err error) {
 	if err != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.errs = append(r.errs, fmt.Errorf("%s: %w", what, err))
+		r.errs = append(r.errs, err)
 	}
 }
 
@@ -134,9 +134,7 @@ func (r *Run[F]) Finish(pkg string) (Report[F], error) {
 	if cause := context.Cause(r.queries); cause != nil {
 		errs = append(errs, fmt.Errorf("%s: stopped early: %w", pkg, cause))
 	}
-	for _, err := range r.errs {
-		errs = append(errs, fmt.Errorf("%s: %w", pkg, err))
-	}
+	errs = append(errs, r.errs...)
 	if failures := r.report.Failures; len(failures) > 0 {
 		first := Failure(failures[0])
 		errs = append(errs, fmt.Errorf("%s: %d of %d signature requests failed; the first is %s: %w", pkg, len(failures), r.tasks, name(first), first.Err))

@@ -54,16 +54,16 @@ func (b *Inbox) Check(ctx context.Context) (reconcile.Report, error) {
 		return reconcile.Report{}, err
 	}
 	c := b.newCheck(ctx)
-	c.run.Fail("waking held deliveries", c.wake(ctx))
+	c.run.Fail(c.wake(ctx))
 	// Proven deliveries come first, and need no API.
-	c.run.Each("taking stored deliveries", batches(func() bool { return ctx.Err() != nil },
+	c.run.Each(batches(func() bool { return ctx.Err() != nil },
 		func() ([]delivery, error) { return c.takeDeliveries(ctx, true) }, c.deliveryTask(ctx)))
-	c.run.Each("taking stored deliveries", batches(c.run.Stopped,
+	c.run.Each(batches(c.run.Stopped,
 		func() ([]delivery, error) { return c.takeDeliveries(ctx, false) }, c.deliveryTask(ctx)))
-	c.run.Each("taking signature requests", batches(c.run.Stopped,
+	c.run.Each(batches(c.run.Stopped,
 		func() ([]tracked, error) { return c.takeRequests(ctx) }, c.requestTask(ctx)))
 	if ctx.Err() == nil {
-		c.run.Fail("tidying up", b.tidy(ctx))
+		c.run.Fail(b.tidy(ctx))
 	}
 	return c.finish()
 }
@@ -78,7 +78,7 @@ func (b *Inbox) Sync(ctx context.Context, ref string) (reconcile.Report, error) 
 	}
 	c := b.newCheck(ctx)
 	c.urgent = true
-	c.run.Each("taking the signature request", func(yield func(sweep.Task, error) bool) {
+	c.run.Each(func(yield func(sweep.Task, error) bool) {
 		if taken, err := c.takeRequest(ctx, r.Token); err != nil {
 			yield(nil, err)
 		} else if len(taken) > 0 {

@@ -16,7 +16,7 @@ import (
 // API can now be asked. Track cannot do this, since a delivery may arrive while
 // Track's transaction is open.
 func (c *check) wake(ctx context.Context) error {
-	_, err := c.exec(ctx, "finding them", onIdle(`UPDATE sonarsign_deliveries SET retry_at = @start`,
+	_, err := c.exec(ctx, "waking held deliveries", onIdle(`UPDATE sonarsign_deliveries SET retry_at = @start`,
 		isHeld+`AND retry_at IS NULL AND body IS NOT NULL AND EXISTS (
 			SELECT 1 FROM sonarsign_requests r WHERE r.name = @name AND r.envelope = d.envelope
 			AND (d.outcome = 'untracked' OR r.number > 0 OR r.done OR @other_way))`),
@@ -38,7 +38,7 @@ func (d *delivery) fields() []any {
 func (c *check) takeDeliveries(ctx context.Context, proven bool) ([]delivery, error) {
 	a := c.taking()
 	a["proves"] = proven
-	return query(ctx, c.Inbox, "reading them", onIdle(leaseDeliveries,
+	return query(ctx, c.Inbox, "taking stored deliveries", onIdle(leaseDeliveries,
 		`proves = @proves AND retry_at <= @start AND body IS NOT NULL ORDER BY retry_at LIMIT @batch`)+leasedDelivery, a, (*delivery).fields)
 }
 

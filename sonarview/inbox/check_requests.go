@@ -22,7 +22,7 @@ const leaseRequests = `UPDATE sonarsign_requests SET due_at = @until WHERE name 
 
 // takeRequests takes some of the signature requests that are due.
 func (c *check) takeRequests(ctx context.Context) ([]tracked, error) {
-	return query(ctx, c.Inbox, "reading them", `WITH due AS MATERIALIZED (
+	return query(ctx, c.Inbox, "taking signature requests", `WITH due AS MATERIALIZED (
 			SELECT envelope FROM sonarsign_requests WHERE name = @name AND due_at <= @start ORDER BY due_at LIMIT @batch {skip locked}
 		) `+leaseRequests+`envelope IN (SELECT envelope FROM due) RETURNING`+trackedColumns, c.taking(), (*tracked).fields)
 }
@@ -30,7 +30,7 @@ func (c *check) takeRequests(ctx context.Context) ([]tracked, error) {
 func (c *check) takeRequest(ctx context.Context, token string) ([]tracked, error) {
 	a := c.taking()
 	a["envelope"] = eventkey.Envelope(token)
-	return query(ctx, c.Inbox, "reading it", leaseRequests+`envelope = @envelope AND NOT done RETURNING`+trackedColumns, a, (*tracked).fields)
+	return query(ctx, c.Inbox, "taking the signature request", leaseRequests+`envelope = @envelope AND NOT done RETURNING`+trackedColumns, a, (*tracked).fields)
 }
 
 // release gives a signature request back, unless it has been changed or taken since.

@@ -43,7 +43,7 @@ func (b *Inbox) Resend(ctx context.Context, ref string) error {
 func (b *Inbox) Match(ctx context.Context, numbers ...sonarview.RequestID) (matched int, err error) {
 	c := b.newCheck(ctx)
 	var saved atomic.Int64
-	c.run.Each("matching", func(yield func(sweep.Task, error) bool) {
+	c.run.Each(func(yield func(sweep.Task, error) bool) {
 		seen := make(map[sonarview.RequestID]bool, len(numbers))
 		for _, id := range numbers {
 			if seen[id] { // The logs have a line for each attempt.

@@ -42,8 +42,9 @@ func (b *Inbox) Replay(ctx context.Context, ref string, t events.Type) error {
 		return err
 	})
 	for _, e := range list {
-		_, err := c.run.Receive(ctx, e, again)
-		c.run.Fail("replaying "+string(t), err)
+		if _, err := c.run.Receive(ctx, e, again); err != nil {
+			c.run.Fail(fmt.Errorf("inbox: replaying %s: %w", t, err))
+		}
 	}
 	_, err = c.finish()
 	return err

@@ -21,7 +21,7 @@ func (b *Inbox) tidy(ctx context.Context) error {
 	at := now()
 	_, expireErr := b.exec(ctx, "removing old deliveries", onIdle(`DELETE FROM sonarsign_deliveries`, `weight > 0 AND first_at < @before`),
 		args{"before": after(at, -keepUnpassed)})
-	_, countErr := b.exec(ctx, "counting", `UPDATE sonarsign_inboxes SET checked_at = @now, counted_at = @now, delivered_at = `+lastDelivery+`,
+	_, countErr := b.exec(ctx, "counting the held bytes", `UPDATE sonarsign_inboxes SET checked_at = @now, counted_at = @now, delivered_at = `+lastDelivery+`,
 		held_bytes = (SELECT COALESCE(sum(weight), 0) FROM sonarsign_deliveries WHERE name = @name AND weight > 0 AND first_at <= @now)
 		WHERE name = @name`, nil)
 	var bodiesErr error

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"log/slog"
 	"time"
@@ -90,10 +91,13 @@ func Run(ctx context.Context, status StatusFunc, open iter.Seq2[sonarview.Reques
 	}
 	run := sweep.Start(ctx, tuning)
 
-	run.Each("listing the open signature requests", func(yield func(sweep.Task, error) bool) {
+	run.Each(func(yield func(sweep.Task, error) bool) {
 		for id, err := range open {
-			task := func(tally *sweep.Tally) error { return check(ctx, run, status, id, r, tally) }
-			if err == nil && run.Stopped() || !yield(task, err) {
+			if err != nil {
+				yield(nil, fmt.Errorf("reconcile: listing the open signature requests: %w", err))
+				return
+			}
+			if run.Stopped() || !yield(func(tally *sweep.Tally) error { return check(ctx, run, status, id, r, tally) }, nil) {
 				return
 			}
 		}

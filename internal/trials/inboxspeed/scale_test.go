@@ -8,6 +8,7 @@ import (
 
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 )
 
@@ -19,8 +20,8 @@ func BenchmarkInboxScale(b *testing.B) {
 		b.Run(kind.Name, func(b *testing.B) {
 			prepare := func(closed int) map[string]func() {
 				database := rig.NewDatabase(b, kind.Dialect)
-				s := newService(b, kind, database)
 				fillClosed(b, database, closed)
+				s := newService(b, kind, database)
 				testkit.Must(b, s.Track(b.Context(), requestsUpTo(open)...))
 				check := func() { _, err := s.Check(b.Context()); testkit.Must(b, err) }
 				check()
@@ -65,6 +66,7 @@ func fillClosed(b *testing.B, database rig.Database, n int) {
 		database.Driver = "sqlite3" // The C library fills it several times as fast.
 	}
 	db := database.Open(b, 1)
+	rig.Exec(b, db, inbox.Schema(database.Dialect))
 	for _, statement := range []string{
 		`WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {n})
 		INSERT INTO sonarsign_requests (name, envelope, token, number, external_id, organization, done, tracked_at, status)
@@ -79,7 +81,7 @@ func fillClosed(b *testing.B, database rig.Database, n int) {
 	} {
 		rig.Exec(b, db, strings.NewReplacer("{n}", fmt.Sprint(n), "{digest}", digest, "{body}", body).Replace(statement))
 	}
-	testkit.Must(b, db.Close())
+	testkit.Must(b, db.Close()) // Two SQLite libraries in one process do not see each other's locks.
 }
 
 // BenchmarkInboxMemory tracks 100,000 signature requests in one call, and checks
