@@ -17,7 +17,7 @@ import (
 // Track's transaction is open.
 func (c *check) wake(ctx context.Context) error {
 	_, err := c.exec(ctx, "waking held deliveries", onIdle(`UPDATE sonarsign_deliveries SET retry_at = @start`,
-		isHeld+`AND retry_at IS NULL AND body IS NOT NULL AND EXISTS (
+		isHeld+`AND retry_at IS NULL AND`+hasBody+`AND EXISTS (
 			SELECT 1 FROM sonarsign_requests r WHERE r.name = @name AND r.envelope = d.envelope
 			AND (d.outcome = 'untracked' OR r.number > 0 OR r.done OR @other_way))`),
 		args{"start": c.start, "other_way": c.asksByToken() || c.opts.SoleOrganization})

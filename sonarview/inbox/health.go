@@ -54,15 +54,15 @@ func (h Health) Err() error { return errors.Join(h.problems...) }
 
 const (
 	openRequests   = ` FROM sonarsign_requests WHERE name = @name AND due_at IS NOT NULL `
-	heldDeliveries = ` FROM sonarsign_deliveries d WHERE name = @name AND` + isHeld + `AND body IS NOT NULL `
+	heldDeliveries = ` FROM sonarsign_deliveries d WHERE name = @name AND` + isHeld + `AND` + hasBody
 	recentRecovery = ` FROM sonarsign_events e WHERE name = @name AND delivery IS NULL AND processed_at > @recent `
 )
 
 const readHealth = `SELECT
 	(SELECT count(*)` + openRequests + `),
 	(SELECT count(*)` + openRequests + `AND due_at < @overdue),
-	(SELECT count(*) FROM (SELECT envelope` + openRequests + `AND failures > 0
-		UNION SELECT envelope FROM sonarsign_deliveries WHERE name = @name AND retry_at IS NOT NULL AND error <> '' AND outcome <> 'held') failing),
+	(SELECT count(DISTINCT envelope) FROM (SELECT envelope` + openRequests + `AND failures > 0
+		UNION ALL SELECT envelope FROM sonarsign_deliveries WHERE name = @name AND retry_at IS NOT NULL AND error <> '' AND outcome <> 'held') failing),
 	(SELECT count(DISTINCT envelope)` + heldDeliveries + `),
 	(SELECT count(DISTINCT envelope)` + heldDeliveries + `AND outcome = 'held'),
 	(SELECT count(*)` + recentRecovery + `),

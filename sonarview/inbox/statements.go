@@ -16,8 +16,10 @@ const (
 	thisEnvelope = ` name = @name AND envelope = @envelope `
 	thisDelivery = thisEnvelope + `AND digest = @digest `
 	isHeld       = ` outcome IN ('untracked', 'held') `
+	// With IS NOT NULL, SQLite would read the whole index of kept bodies.
+	hasBody = ` (body IS NULL) = false `
 	// isWaiting is a delivery that a check may still process.
-	isWaiting  = ` (body IS NOT NULL AND (retry_at IS NOT NULL OR` + isHeld + `)) `
+	isWaiting  = ` (` + hasBody + `AND (retry_at IS NOT NULL OR` + isHeld + `)) `
 	anyTracked = ` EXISTS (SELECT 1 FROM sonarsign_requests WHERE name = @name AND tracked_at > 0) `
 	isErased   = ` EXISTS (SELECT 1 FROM sonarsign_erasures WHERE` + thisEnvelope + `) `
 )
