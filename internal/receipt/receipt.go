@@ -15,7 +15,7 @@ type Key struct{}
 type Receipt struct {
 	mu           sync.Mutex
 	ran, skipped bool
-	marked       map[any]any
+	claims       map[any]any // from a mark to its user
 }
 
 // From returns ctx's receipt, or nil.
@@ -35,20 +35,26 @@ func (r *Receipt) Note(duplicate bool) {
 	r.locked(func() { r.skipped, r.ran = r.skipped || duplicate, r.ran || !duplicate })
 }
 
-// Mark records who has made or found a mark. Both values must be comparable.
-func (r *Receipt) Mark(mark, by any) {
+// Claim reserves a mark for one user, and reports false if another has it. Both
+// values must be comparable.
+func (r *Receipt) Claim(mark, user any) bool {
+	taken := false
 	r.locked(func() {
-		if r.marked == nil {
-			r.marked = map[any]any{}
+		holder, held := r.claims[mark]
+		if taken = held && holder != user; taken {
+			return
 		}
-		r.marked[mark] = by
+		if r.claims == nil {
+			r.claims = map[any]any{}
+		}
+		r.claims[mark] = user
 	})
+	return !taken
 }
 
-// MarkedBy returns what [Receipt.Mark] recorded for mark, or nil.
-func (r *Receipt) MarkedBy(mark any) (by any) {
-	r.locked(func() { by = r.marked[mark] })
-	return by
+// Release frees a mark that its user did not make.
+func (r *Receipt) Release(mark any) {
+	r.locked(func() { delete(r.claims, mark) })
 }
 
 func (r *Receipt) locked(fn func()) {

@@ -6,6 +6,10 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"testing"
+	"testing/synctest"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
@@ -139,29 +143,55 @@ func TestKeysOfSignersWhoLookAlikeAreStable(t *testing.T) {
 	}
 }
 
-func TestTwoOncesMustNotShareALedger(t *testing.T) {
+// deliver posts a completion to r, and returns the error that the handler saw.
+func deliver(r webhook.Receiver) (failure error) {
 	secret := webhook.NewSecret("k", "v")
-	var failure error
 	v := webhook.NewVerifier(webhook.StaticSecrets(secret), &webhook.Options{
 		Logger:  testkit.Quiet,
 		Observe: func(_ context.Context, o webhook.Observation) { failure = o.Err },
 	})
-	effect := webhook.ReceiverFunc(func(context.Context, events.Event) error { return nil })
+	v.Handler(r).ServeHTTP(httptest.NewRecorder(), webhooktest.NewRequest(secret, &events.DocCompleted{}))
+	return failure
+}
+
+func returning(err error) webhook.Receiver {
+	return webhook.ReceiverFunc(func(context.Context, events.Event) error { return err })
+}
+
+func TestTwoOncesMustNotShareALedger(t *testing.T) {
 	inTurn := func(first, second dedupe.Ledger) webhook.Receiver {
 		return webhook.ReceiverFunc(func(ctx context.Context, e events.Event) error {
-			return errors.Join(dedupe.Once(first, effect).Receive(ctx, e), dedupe.Once(second, effect).Receive(ctx, e))
+			return errors.Join(dedupe.Once(first, returning(nil)).Receive(ctx, e), dedupe.Once(second, returning(nil)).Receive(ctx, e))
 		})
 	}
-	deliver := func(r webhook.Receiver) error {
-		v.Handler(r).ServeHTTP(httptest.NewRecorder(), webhooktest.NewRequest(secret, &events.DocCompleted{}))
-		return failure
-	}
-
 	shared, nested := dedupe.NewMemory(nil), dedupe.NewMemory(nil)
 	testkit.Contains(t, deliver(inTurn(shared, shared)), "SQLOptions.Name")
 	testkit.Contains(t, deliver(inTurn(shared, shared)), "SQLOptions.Name") // The retry is no success either.
-	testkit.Contains(t, deliver(dedupe.Once(nested, dedupe.Once(nested, effect))), "inside another", "SQLOptions.Name")
+	testkit.Contains(t, deliver(dedupe.Once(nested, dedupe.Once(nested, returning(nil)))), "inside another", "SQLOptions.Name")
 	testkit.ErrorIs(t, deliver(inTurn(dedupe.NewMemory(nil), dedupe.NewMemory(nil))), nil)
+}
+
+func TestTwoOncesThatRunTogetherMustNotShareALedger(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		shared := dedupe.NewMemory(nil)
+		slow := webhook.ReceiverFunc(func(context.Context, events.Event) error { time.Sleep(time.Second); return nil })
+		err := deliver(webhook.ReceiverFunc(func(ctx context.Context, e events.Event) error {
+			var effects errgroup.Group
+			for range 2 {
+				effects.Go(func() error { return dedupe.Once(shared, slow).Receive(ctx, e) })
+			}
+			return effects.Wait()
+		}))
+		testkit.Contains(t, err, "SQLOptions.Name")
+	})
+}
+
+func TestAOnceThatSkipsLeavesTheMarkToTheNext(t *testing.T) {
+	shared := dedupe.NewMemory(nil)
+	testkit.Must(t, deliver(webhook.ReceiverFunc(func(ctx context.Context, e events.Event) error {
+		testkit.ErrorIs(t, dedupe.Once(shared, returning(webhook.ErrSkip)).Receive(ctx, e), webhook.ErrSkip)
+		return dedupe.Once(shared, returning(nil)).Receive(ctx, e)
+	})))
 }
 
 func BenchmarkMemory(b *testing.B) {

@@ -88,31 +88,32 @@ func (o *once) Receive(ctx context.Context, e events.Event) error {
 		return errNested
 	}
 	seen := receipt.From(ctx)
-	if by := seen.MarkedBy(u); by != nil && by != o {
+	if !seen.Claim(u, o) {
 		return errSharedMark
 	}
+	ran, err := o.run(ctx, u, id.Shared, e)
+	if err != nil {
+		seen.Release(u)
+		return err
+	}
+	seen.Note(!ran)
+	return nil
+}
 
-	if id.Shared != "" {
+// run calls the receiver unless the event's mark exists, or the shared one does.
+func (o *once) run(ctx context.Context, u use, shared string, e events.Event) (ran bool, err error) {
+	if shared != "" {
 		// A Ledger has no way to look, but a function that fails leaves no mark.
-		err := o.ledger.Do(ctx, Key{token, id.Shared}, func(context.Context) error { return errUnmarked })
+		err := o.ledger.Do(ctx, Key{u.key.Token, shared}, func(context.Context) error { return errUnmarked })
 		if !errors.Is(err, errUnmarked) {
-			return o.note(seen, u, false, err)
+			return false, err
 		}
 	}
-	ran := false
-	err := o.ledger.Do(ctx, u.key, func(ctx context.Context) error {
+	err = o.ledger.Do(ctx, u.key, func(ctx context.Context) error {
 		ran = true
 		return o.next.Receive(context.WithValue(ctx, u, true), e)
 	})
-	return o.note(seen, u, ran, err)
-}
-
-func (o *once) note(seen *receipt.Receipt, u use, ran bool, err error) error {
-	if err == nil {
-		seen.Note(!ran)
-		seen.Mark(u, o)
-	}
-	return err
+	return ran, err
 }
 
 // unmarked gives an event with no identity a transaction too, where there is one.
