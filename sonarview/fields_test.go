@@ -163,6 +163,7 @@ func TestSignersOfAStatus(t *testing.T) {
 		"declined, with nulls":      {`{}`, `[{"name":null,"email":null,"status":"declined"}]`, declined},
 		"declined, with one empty":  {`{}`, `[{"name":"","status":"declined"}]`, declined},
 		"declined, under a null":    {`{"status":{"signer_name":"user.name"}}`, `[{"user":null,"status":"declined"}]`, declined},
+		"declined, beside a name":   {`{}`, `[{"status":"declined"},{"name":"Ana","status":"signed"}]`, append(declined, events.Signer{Name: "Ana", Status: events.SignerSigned})},
 		"a numeric code":            {`{"words":{"signer_statuses":{"4":"declined"}}}`, `[{"name":"","status":4}]`, declined},
 		"the provider has none":     {`{"status":{"signers":"-"}}`, `null`, []events.Signer{}},
 		"the provider has no state": {`{"status":{"signer_status":"-"}}`, `[{"name":"Ana"}]`, []events.Signer{}},

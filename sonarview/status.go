@@ -116,18 +116,27 @@ func (p *private) readSigners(reply object) ([]events.Signer, *ContractError) {
 		return signers, nil
 	}
 	nameField, emailField := field{"status.signer_name", fields.SignerName}, field{"status.signer_email", fields.SignerEmail}
+	var (
+		fieldsSeen bool           // some signer has the name's field or the e-mail's
+		anonymous  *ContractError // about a signer who declined, and has neither
+	)
 	misfit := reply.eachItem(field{"status.signers", fields.Signers}, func(item object) *ContractError {
 		status, statusMisfit := readWord(item, field{"status.signer_status", fields.SignerStatus}, "words.signer_statuses", p.words.signerStatuses)
 		name, nameMisfit := item.text(nameField)
 		email, emailMisfit := item.text(emailField)
-		// A refusal is known by who refused. If these fields only have other names,
-		// a recovered refusal would not match the delivered one, and would run twice.
-		if status == events.SignerDeclined && !item.Get(nameField.path).Exists() && !item.Get(emailField.path).Exists() {
-			return item.misfit(emailField, `is missing for a signer who declined, and so is the field of "status.signer_name"`)
+		if fieldsSeen || item.Get(nameField.path).Exists() || item.Get(emailField.path).Exists() {
+			fieldsSeen = true
+		} else if status == events.SignerDeclined {
+			anonymous = item.misfit(emailField, `is missing for a signer who declined, and so is the field of "status.signer_name"`)
 		}
 		signers = append(signers, events.Signer{Name: storable(name), Email: storable(email), Status: status})
 		return cmp.Or(statusMisfit, nameMisfit, emailMisfit)
 	})
+	// A refusal is known by who refused. If the two fields only have other names,
+	// a recovered refusal would not match the delivered one, and would run twice.
+	if !fieldsSeen {
+		misfit = cmp.Or(misfit, anonymous)
+	}
 	return signers, misfit
 }
 
