@@ -38,7 +38,8 @@ func (r *Run[F]) receive(ctx context.Context, e events.Event, receiver webhook.R
 	defer cancel()
 	about := e.Common().LogValue()
 	defer time.AfterFunc(max(r.opts.Timeout, r.opts.Timeout+time.Second), func() {
-		option.Logger(r.opts.Logger).ErrorContext(ctx, "sonarsign: the receiver is still running after its timeout; make it heed its context", "event", about)
+		option.Logger(r.opts.Logger).ErrorContext(ctx,
+			"sonarsign: the receiver is still running after its timeout; pass its context to every call that can block", "event", about)
 	}).Stop()
 	err = panics.Isolate(func() error { return receiver.Receive(ctx, e) })
 	return seen.Duplicate(), err
@@ -57,6 +58,9 @@ func (r *Run[F]) Recover(ctx context.Context, e events.Event, receiver webhook.R
 		return fmt.Errorf("%w (%s)", ErrCompletionSkipped, err.Error())
 	default:
 		tally.Skipped++
+		if errtree.Explained(err, webhook.ErrSkip) {
+			option.Logger(r.opts.Logger).WarnContext(ctx, "sonarsign: skipped an event", "event", e, "reason", err)
+		}
 	}
 	return nil
 }

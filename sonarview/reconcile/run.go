@@ -31,8 +31,8 @@ type Options struct {
 	// Progress is called after each signature request with the report so far, one
 	// call at a time. Default: none.
 	Progress func(Report)
-	// Logger is told of a receiver that runs on after its timeout. Default:
-	// slog.Default().
+	// Logger gets skips that give a reason, and receivers that run on after their
+	// timeout. Default: slog.Default().
 	Logger *slog.Logger
 }
 

@@ -247,6 +247,19 @@ func TestAReceiverThatHangsIsLogged(t *testing.T) {
 	})
 }
 
+func TestASkipIsLoggedOnlyWithAReason(t *testing.T) {
+	logOf := func(skip error) string {
+		var log testkit.Buffer
+		_, err := reconcile.Run(t.Context(), func(context.Context, id) (*sonarview.Request, error) {
+			return &sonarview.Request{Envelope: events.Envelope{Token: "t", Status: events.StatusExpired, Signers: []events.Signer{}}}, nil
+		}, upTo(1), webhook.ReceiverFunc(func(context.Context, events.Event) error { return skip }), &reconcile.Options{Logger: log.Logger()})
+		testkit.Must(t, err)
+		return log.String()
+	}
+	testkit.Equal(t, logOf(webhook.ErrSkip), "")
+	testkit.Contains(t, logOf(fmt.Errorf("the order is archived: %w", webhook.ErrSkip)), "level=WARN", "the order is archived", "doc_expired")
+}
+
 func TestInputFailureAndCancellationAreErrors(t *testing.T) {
 	report, err := reconcile.Run(t.Context(), completed, func(yield func(id, error) bool) {
 		_ = yield(1, nil) && yield(0, io.ErrUnexpectedEOF) && yield(2, nil)
