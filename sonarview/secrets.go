@@ -3,13 +3,11 @@ package sonarview
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/hex"
-	"strings"
 
 	"github.com/go-faster/jx"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/secrettext"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -77,19 +75,9 @@ func readSecretValue(item object, fields *SecretFields) (string, *ContractError)
 	if misfit != nil {
 		return "", misfit
 	}
-	value, err := secretDecoders[fields.Encoding](text)
-	if err != nil {
+	key, ok := secrettext.Decode(fields.Encoding, text)
+	if !ok {
 		return "", item.misfit(field{"secrets.encoding", f.path}, "is not valid "+fields.Encoding)
 	}
-	return string(value), nil
-}
-
-var secretDecoders = map[string]func(string) ([]byte, error){
-	"text": func(text string) ([]byte, error) { return []byte(text), nil },
-	"hex":  func(text string) ([]byte, error) { return hex.DecodeString(strings.TrimSpace(text)) },
-	// Either alphabet, with or without padding: no text means two different keys.
-	"base64": func(text string) ([]byte, error) {
-		text = strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimSpace(text))
-		return base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
-	},
+	return key, nil
 }

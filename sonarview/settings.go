@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/secrettext"
 )
 
 // none is the value of a setting that the provider has no use for.
@@ -142,7 +144,7 @@ func checkList(path string) error {
 }
 
 func checkEncoding(name string) error {
-	if secretDecoders[name] == nil {
+	if !slices.Contains(secrettext.Encodings(), name) {
 		return errors.New(`must be "text", "base64" or "hex"`)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/jsonpath"
 	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/dialect"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/secrettext"
 )
 
 // account reaches the API, as the environment, the profile and the flags describe it.
@@ -94,7 +95,7 @@ func (a *account) client() (*sonarview.Client, error) {
 func (a *app) offlineKey(profile *sonarview.Options) (string, error) {
 	// A file saved on Windows leaves a line ending.
 	text := strings.TrimRight(a.getenv("SONARVIEW_WEBHOOK_SECRET"), "\r\n")
-	key, ok := dialect.DecodeSecret(profile.Fields.Secrets.Encoding, text)
+	key, ok := secrettext.Decode(profile.Fields.Secrets.Encoding, text)
 	if !ok {
 		return "", usagef("the profile's secrets.encoding is %q, but SONARVIEW_WEBHOOK_SECRET is not in that encoding; "+
 			"write the secret as the provider shows it", profile.Fields.Secrets.Encoding)

@@ -3,12 +3,9 @@
 package dialect
 
 import (
-	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/jsonpath"
@@ -51,28 +48,4 @@ func Delivery(profile *sonarview.Options, payload []byte, scope events.Scope, ow
 	}
 	written, _ := json.Marshal(body) // It holds only what JSON gave, and text.
 	return written
-}
-
-// EncodeSecret writes a key's bytes as the secrets list would.
-func EncodeSecret(encoding, key string) string {
-	switch encoding {
-	case "base64":
-		return base64.StdEncoding.EncodeToString([]byte(key))
-	case "hex":
-		return hex.EncodeToString([]byte(key))
-	}
-	return key
-}
-
-// DecodeSecret returns the key's bytes, or false if text is not in that encoding.
-// Base64 may be in either alphabet, with or without padding.
-func DecodeSecret(encoding, text string) (string, bool) {
-	key, err := []byte(text), error(nil)
-	switch text = strings.TrimSpace(text); encoding {
-	case "base64":
-		key, err = base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(text))
-	case "hex":
-		key, err = hex.DecodeString(text)
-	}
-	return string(key), err == nil
 }
