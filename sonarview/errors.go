@@ -90,7 +90,7 @@ func (c *call) readAPIError(resp *http.Response) *APIError {
 }
 
 func (c *call) apiError(resp *http.Response, reply jsonpath.Value) *APIError {
-	message := redact(strings.Join(messages(reply, 0), "; "), cmp.Or(resp.Request, c.request.Request))
+	message := redact(strings.Join(messages(reply), "; "), cmp.Or(resp.Request, c.request.Request))
 	return &APIError{
 		StatusCode: resp.StatusCode,
 		Message:    fmt.Sprintf("%.300s", storable(message)),

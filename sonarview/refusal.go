@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/go-faster/jx"
@@ -16,25 +17,29 @@ import (
 // 200 with a page of its own.
 func (c *call) readAcknowledgement(resp *http.Response) error {
 	data, err := readReply(resp.Body)
+	reply, isJSON := jsonpath.Parse(data)
 	switch {
 	case errors.Is(err, ErrTooLarge): // No refusal is that long.
 		return nil
 	case err != nil:
 		return err
-	case isHTML(resp.Header.Get("Content-Type"), data):
-		return &ContractError{Route: c.route, Problem: "is an HTML page, so the call may not have reached the API; check the base URL"}
-	}
-	if reply, _ := jsonpath.Parse(data); saysNo(reply) {
+	case saysNo(reply):
 		return c.apiError(resp, reply)
+	case !isJSON && isHTML(resp.Header.Get("Content-Type"), data):
+		return &ContractError{Route: c.route, Problem: "is an HTML page, so the call may not have reached the API; check the base URL"}
 	}
 	return nil
 }
+
+// pageStart may follow other text, such as a warning that PHP printed.
+var pageStart = regexp.MustCompile(`(?i)<(!doctype html|html|head|body)\b`)
 
 // isHTML does not trust the type alone, since Express and PHP give text/html to
 // any text, even to "OK" and to JSON.
 func isHTML(contentType string, body []byte) bool {
 	body = bytes.TrimLeft(body, "\uFEFF \t\r\n")
-	return bytes.HasPrefix(body, []byte("<")) && strings.Contains(strings.ToLower(contentType)+http.DetectContentType(body), "html")
+	return pageStart.Match(body) ||
+		bytes.HasPrefix(body, []byte("<")) && strings.Contains(strings.ToLower(contentType)+http.DetectContentType(body), "html")
 }
 
 // saysNo reports whether a reply has a false "ok" or "success", or an "error"
@@ -54,38 +59,4 @@ func isEmpty(v jsonpath.Value) bool {
 	}
 	text, ok := v.Text()
 	return ok && strings.TrimSpace(text) == "" || isFalse(v)
-}
-
-// maxMessageDepth bounds the work on a reply that is nested without end.
-const maxMessageDepth = 6
-
-// messages returns what a reply says of its failure: the texts under the first
-// of the usual names that has any. Inside such a field, an object with none of
-// those names maps each faulty input to its texts, as Laravel's and Rails's do.
-func messages(v jsonpath.Value, depth int) (texts []string) {
-	if depth > maxMessageDepth {
-		return nil
-	}
-	for _, name := range []string{"message", "error", "errors", "detail"} {
-		if field := v.Get(name); field.Exists() && field.Type() != jx.Null {
-			if texts = messages(field, depth+1); len(texts) > 0 {
-				return texts
-			}
-		}
-	}
-	for item := range v.Items() {
-		texts = append(texts, messages(item, depth+1)...)
-	}
-	if depth == 0 {
-		return texts
-	}
-	for name, member := range v.Members() {
-		for _, text := range messages(member, depth+1) {
-			texts = append(texts, name+": "+text)
-		}
-	}
-	if text, _ := v.Text(); text != "" && v.Type() == jx.String {
-		texts = append(texts, text)
-	}
-	return texts
 }
