@@ -41,9 +41,11 @@ func TestSignerHelpers(t *testing.T) {
 		{Name: "Buyer", Email: "x@example.com"}: {},
 		{}:                                      {},
 	} {
-		got, ok := envelope.FindSigner(person)
-		testkit.Equal(t, got, want)
-		testkit.Equal(t, ok, want != events.Signer{})
+		t.Run(person.Name, func(t *testing.T) {
+			got, ok := envelope.FindSigner(person)
+			testkit.Equal(t, got, want)
+			testkit.Equal(t, ok, want != events.Signer{})
+		})
 	}
 
 	refusal := &events.DocRefused{Base: events.Base{Envelope: envelope}}

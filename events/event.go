@@ -33,7 +33,7 @@ func Types() []Type {
 }
 
 // RequestID is the number of a signature request. No payload carries it, so
-// store it when you create the request: Resend and Status need it.
+// store it when you create the signature request: Resend and Status need it.
 type RequestID int64
 
 // Event is a pointer to one of this package's event structs.

@@ -59,10 +59,16 @@ func TestDownloadReplacesADeadLinkOnce(t *testing.T) {
 	}
 	for name, link := range dead {
 		t.Run(name, func(t *testing.T) {
-			for _, route := range []http.HandlerFunc{text(`{"url":"` + good + `"}`), http.RedirectHandler(good, http.StatusFound).ServeHTTP, text(pdf)} {
-				var file bytes.Buffer
-				testkit.Must(t, newClient(t, testkit.Serve(t, route), sonarview.Options{}).Download(t.Context(), &file, link, 7))
-				testkit.Equal(t, file.String(), pdf)
+			for answer, route := range map[string]http.HandlerFunc{
+				"a link":     text(`{"url":"` + good + `"}`),
+				"a redirect": http.RedirectHandler(good, http.StatusFound).ServeHTTP,
+				"the PDF":    text(pdf),
+			} {
+				t.Run(answer, func(t *testing.T) {
+					var file bytes.Buffer
+					testkit.Must(t, newClient(t, testkit.Serve(t, route), sonarview.Options{}).Download(t.Context(), &file, link, 7))
+					testkit.Equal(t, file.String(), pdf)
+				})
 			}
 
 			var asked atomic.Int32

@@ -24,9 +24,9 @@ type call struct {
 	route      string // names the call in errors and logs; it has no query
 	request    *retryablehttp.Request
 	repeatable bool
-	// routeKey and bodyKey are the profile's keys that shaped the request, if any.
+	// routeKey and bodyKey are the profile's keys that shaped the call, if any.
 	routeKey, bodyKey string
-	// link is set when the request goes to a PDF link rather than to the API.
+	// link is set when the call goes to a PDF link rather than to the API.
 	link bool
 	// accept consumes a 2xx answer. Its error ends the call, unless it is a
 	// [transient].

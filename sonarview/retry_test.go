@@ -125,8 +125,12 @@ func TestRetryAfter(t *testing.T) {
 			"99999999999999999999999":                               (1<<31 - 1) * time.Second,
 		} {
 			took, err := busy(header).resend(t.Context(), t)
-			testkit.Equal(t, took, 0)
-			testkit.Equal(t, testkit.ErrorAs[*sonarview.APIError](t, err).RetryDelay(), want)
+			if took != 0 {
+				t.Errorf("Retry-After %q: the call waited %v, want no wait", header, took)
+			}
+			if got := testkit.ErrorAs[*sonarview.APIError](t, err).RetryDelay(); got != want {
+				t.Errorf("Retry-After %q: RetryDelay is %v, want %v", header, got, want)
+			}
 		}
 
 		server := busy("3")

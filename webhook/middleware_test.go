@@ -19,10 +19,14 @@ var echo = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ 
 
 func TestMiddlewareHandsOnTheExactBody(t *testing.T) {
 	h := staticRig(scoped(events.ScopeOrganization, "A")).Middleware(echo)
-	for _, payload := range []string{string(body), "\uFEFFnot \xff JSON\r\n", `{"kind":"another schema"}`, ""} {
-		w := serve(h, webhooktest.NewRawRequest(key, []byte(payload)))
-		testkit.Equal(t, w.Code, 200)
-		testkit.Equal(t, w.Body.String(), payload)
+	for name, payload := range map[string]string{
+		"an event": string(body), "not JSON": "\uFEFFnot \xff JSON\r\n", "another schema": `{"kind":"other"}`, "empty": "",
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := serve(h, webhooktest.NewRawRequest(key, []byte(payload)))
+			testkit.Equal(t, w.Code, 200)
+			testkit.Equal(t, w.Body.String(), payload)
+		})
 	}
 	forged := serve(h, webhooktest.NewRawRequest(webhook.NewSecret("k1", "guess"), body))
 	testkit.Equal(t, forged.Code, 401)

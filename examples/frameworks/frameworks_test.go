@@ -140,7 +140,7 @@ func newService(t *testing.T, mount mounting, binding bool) *service {
 	t.Cleanup(s.Close)
 	client := s.Client()
 	cache := webhook.NewSecretCache(func(ctx context.Context) ([]webhook.Secret, error) {
-		// The fetch outlives requests, so it must not hold a context that gin or fiber recycles.
+		// The fetch outlives deliveries, so it must not hold a context that gin or fiber recycles.
 		testkit.Equal(t, fmt.Sprintf("%.19v", ctx), "context.Background.")
 		return client.Secrets(ctx)
 	}, &webhook.CacheOptions{MinInterval: time.Millisecond})

@@ -20,7 +20,7 @@ func Chi(router chi.Router, v *webhook.Verifier, receiver webhook.Receiver) {
 	router.Handle("/hooks/sign", v.Handler(receiver))
 }
 
-// Gin mounts the webhook on a gin engine. The receiver gets the request's
+// Gin mounts the webhook on a gin engine. The receiver gets the HTTP request's
 // context, never the *gin.Context, which gin recycles.
 func Gin(engine *gin.Engine, v *webhook.Verifier, receiver webhook.Receiver) {
 	engine.POST("/hooks/sign", gin.WrapH(v.Handler(receiver)))

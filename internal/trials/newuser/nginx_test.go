@@ -75,10 +75,12 @@ func TestBehindNginx(t *testing.T) {
 			resp.Body.Close()
 			testkit.Equal(t, resp.StatusCode, want)
 		}
-		testkit.Equal(t, []int{int(received.Load()), provider.Pending()}, []int{4, 0})
+		testkit.Equal(t, received.Load(), 4)
+		testkit.Equal(t, provider.Pending(), 0)
 	}
 
 	provider.SetEndpoint("http://" + address + "/retired")
 	testkit.Must(t, provider.Cancel(provider.Create(sonarviewtest.Document{}).ID))
-	testkit.Equal(t, []int{provider.Attempts()[6].StatusCode, provider.Pending()}, []int{410, 0})
+	testkit.Equal(t, provider.Attempts()[6].StatusCode, http.StatusGone)
+	testkit.Equal(t, provider.Pending(), 0)
 }

@@ -37,7 +37,7 @@ func (c *checker) askStatuses(ctx context.Context) {
 		s, route := c.askStatus(ctx, ref)
 		if !c.readable(status, route, s.answer) {
 			if i == 0 {
-				return // The later steps take the first sample to be the first request's.
+				return // The later steps take the first sample to be the first signature request's.
 			}
 			continue
 		}
