@@ -65,7 +65,7 @@ func (c *call) run(client *http.Client, opts *Options) error {
 	case c.last == nil:
 		err = cause
 	default:
-		err = fmt.Errorf("%w, after: %w", cause, c.last)
+		err = fmt.Errorf("%w; before that, the last attempt failed: %w", cause, c.last)
 	}
 	if errors.As(err, new(*ContractError)) {
 		return err

@@ -20,7 +20,7 @@ func (v *Verifier) recheck(ctx context.Context, c *check, body []byte) error {
 	err := v.lookUp(context.WithValue(ctx, mismatchKey{}, true), c)
 	switch {
 	case errors.Is(err, ErrSecretsUnavailable):
-		return fmt.Errorf("%w; the secret may have changed, but: %w", mismatch(tried, body), err)
+		return fmt.Errorf("%w; the secret may have changed, but the list could not be fetched again: %w", mismatch(tried, body), err)
 	case err != nil:
 		return err
 	case !c.secret.Equal(tried) && c.secret.key.signed(body, &c.digest):

@@ -87,7 +87,7 @@ func (l *Ledger) Run(ctx context.Context, job Job, fn func(context.Context) erro
 	return false, err
 }
 
-var errLate = errors.New("dedupe: half of the receiver's time went in waiting for the database or for the same event, so the receiver was not started")
+var errLate = errors.New("dedupe: the receiver was not started, because waiting for the database or for the same event took half of its time")
 
 // Await returns once no receiver in this process is running that event.
 func (l *Ledger) Await(ctx context.Context, token, event string) error {

@@ -17,6 +17,7 @@ import (
 	"reflect"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/database"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/internal/marks"
 	"github.com/sonarview-go/sonarsign/internal/receipt"
@@ -40,7 +41,9 @@ type Ledger interface {
 // (see [KeyOf]) always reach next.
 //
 // A ledger has one mark for each event. So if a receiver calls two Onces, each
-// needs a ledger of its own, and the second fails if they share one.
+// needs a ledger of its own. If they share one, the second fails. That check
+// needs the context that a webhook.Verifier or reconcile.Run gives the receiver,
+// so it cannot protect a queue worker that calls Receive itself.
 func Once(l Ledger, next webhook.Receiver) webhook.Receiver {
 	if l == nil || next == nil {
 		panic("dedupe: Once needs a Ledger and a Receiver")
@@ -49,7 +52,7 @@ func Once(l Ledger, next webhook.Receiver) webhook.Receiver {
 	o.marks = o
 	if holder, ok := l.(marks.Holder); ok {
 		o.sql = marks.Of(holder)
-		o.marks = [2]any{o.sql.DB.Shared, o.sql.Name}
+		o.marks = sqlMarks{o.sql.DB.Shared, o.sql.Name}
 	} else if reflect.ValueOf(l).Comparable() {
 		o.marks = l
 	}
@@ -61,6 +64,12 @@ type once struct {
 	next   webhook.Receiver
 	sql    *marks.Ledger // if the ledger is, or embeds, one in a database
 	marks  any           // equal for two ledgers that keep the same marks
+}
+
+// sqlMarks stands for the marks under one name in one database.
+type sqlMarks struct {
+	pool *database.Shared
+	name string
 }
 
 // use is one mark of one ledger. As a context key, it says that the mark's
