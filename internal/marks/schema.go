@@ -3,6 +3,7 @@ package marks
 import (
 	"context"
 	"fmt"
+	"strings"
 )
 
 // Schema returns the statement that creates the table of marks.
@@ -47,5 +48,8 @@ func (l *Ledger) Create(ctx context.Context, schema, last string) error {
 		END $$`, migrationKey, last, schema)
 	}
 	_, err := l.DB.Exec(ctx, schema, nil)
+	if err != nil && strings.Contains(err.Error(), "syntax error") {
+		return fmt.Errorf("check that the dialect is the database's: %w", err)
+	}
 	return err
 }

@@ -127,8 +127,9 @@ func (r *Run[F]) record(t *Tally, err error) {
 	}
 }
 
-// Finish returns the report, and an error if anything failed. pkg starts its text.
-func (r *Run[F]) Finish(pkg string) (Report[F], error) {
+// Finish returns the report, and an error if anything failed. pkg starts its text,
+// and tasks says what was counted.
+func (r *Run[F]) Finish(pkg, tasks string) (Report[F], error) {
 	defer r.stop(nil)
 	var errs []error
 	if cause := context.Cause(r.queries); cause != nil {
@@ -137,7 +138,7 @@ func (r *Run[F]) Finish(pkg string) (Report[F], error) {
 	errs = append(errs, r.errs...)
 	if failures := r.report.Failures; len(failures) > 0 {
 		first := Failure(failures[0])
-		errs = append(errs, fmt.Errorf("%s: %d of %d signature requests failed; the first is %s: %w", pkg, len(failures), r.tasks, name(first), first.Err))
+		errs = append(errs, fmt.Errorf("%s: %d of %d %s failed; the first has %s: %w", pkg, len(failures), r.tasks, tasks, name(first), first.Err))
 	}
 	return r.report, errors.Join(errs...)
 }

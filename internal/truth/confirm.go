@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
@@ -35,8 +36,8 @@ func (r Record) Admit(b *events.Base) error {
 	switch {
 	case Differ(r.Organization, b.ClaimedOrganization):
 		return fmt.Errorf("%w: the body names organization %.48q, and your record names %.48q", events.ErrWrongOrganization, b.ClaimedOrganization, r.Organization)
-	case Differ(r.ExternalID, b.ExternalID):
-		return fmt.Errorf("%w: the event has another external id than your record", events.ErrWrongOrganization)
+	case r.otherExternalID(b.ExternalID):
+		return fmt.Errorf("the event has another external id than your record; correct the record if it is wrong, and otherwise: %w", events.ErrWrongOrganization)
 	case Differ(r.Organization, keyHolder(b)):
 		return fmt.Errorf("%w: the key is organization %.48q's, and your record names %.48q", events.ErrWrongOrganization, b.KeyOrganization, r.Organization)
 	}
@@ -51,12 +52,12 @@ func (r Record) Match(token string, request *sonarview.Request) error {
 		field = "token"
 	case Differ(r.Organization, request.Organization):
 		field = "organization"
-	case Differ(r.ExternalID, request.ExternalID):
+	case r.otherExternalID(request.ExternalID):
 		field = "external id"
 	default:
 		return nil
 	}
-	return fmt.Errorf("%w: it gives signature request %d another %s than your record; check what you stored", ErrUnconfirmed, cmp.Or(r.RequestID, request.ID), field)
+	return fmt.Errorf("%w: it gives signature request %d another %s than your record; check what you stored, and the fields under status in the profile", ErrUnconfirmed, cmp.Or(r.RequestID, request.ID), field)
 }
 
 // Stamp gives e the record's number, and its external id if e has none.
@@ -87,11 +88,19 @@ func (r Record) Confirm(e events.Event, ask func() (*sonarview.Request, error)) 
 	if confirmed := retell(e, base); confirmed != nil {
 		return confirmed, nil
 	}
+	if blind := blindSpot(request); blind != nil { // A word that we cannot read denies nothing.
+		return nil, fmt.Errorf("%w: %w", ErrUnconfirmed, blind)
+	}
 	return nil, fmt.Errorf("%w (the status is %.48q)", ErrDenied, request.Status)
 }
 
 // Differ reports whether both are stated, and disagree.
 func Differ(a, b string) bool { return a != "" && b != "" && a != b }
+
+// otherExternalID ignores the space that a form or a file adds around an id.
+func (r Record) otherExternalID(id string) bool {
+	return Differ(strings.TrimSpace(r.ExternalID), strings.TrimSpace(id))
+}
 
 func keyHolder(b *events.Base) string {
 	if b.KeyScope != events.ScopeOrganization {

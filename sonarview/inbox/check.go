@@ -69,8 +69,8 @@ func (b *Inbox) Check(ctx context.Context) (reconcile.Report, error) {
 }
 
 // Sync checks one signature request now, even if it is closed. ref is its token or
-// external id. A refusal does not wait for its webhook. If the signature request is
-// Done, Sync does nothing.
+// external id. A refusal does not wait for its webhook. A signature request that is
+// Done is not checked, and the report's Checked is 0; see [Inbox.Replay].
 func (b *Inbox) Sync(ctx context.Context, ref string) (reconcile.Report, error) {
 	r, err := b.one(ctx, ref)
 	if err != nil {
@@ -114,7 +114,7 @@ func (b *Inbox) newCheck(ctx context.Context) *check {
 }
 
 func (c *check) finish() (reconcile.Report, error) {
-	report, err := c.run.Finish("inbox")
+	report, err := c.run.Finish("inbox", "stored deliveries and signature requests")
 	return reconcile.Report(report), err
 }
 

@@ -28,7 +28,7 @@ type Health struct {
 	// checked until they have a number. See [Inbox.Match].
 	Unnumbered []string
 	// Strays has the tokens that are not tracked, although a delivery says that they
-	// have ended and names your organization. Track each, as Done if it is not yours.
+	// have ended and names your organization. Track each, as Done if nothing should run.
 	Strays []string
 
 	// Recovered counts the events that a check took from the API in the last 48
@@ -73,7 +73,8 @@ FROM sonarsign_inboxes WHERE name = @name`
 
 const readStrays = `SELECT DISTINCT token` + heldDeliveries + `
 	AND event IN ('doc_completed', 'doc_canceled', 'doc_expired')
-	AND (@sole OR organization <> '' AND (organization = @ours OR organization IN (SELECT organization` + openRequests + `)))
+	AND (@sole OR organization <> '' AND (organization = @ours OR organization IN (SELECT organization` + openRequests + `
+		UNION ALL SELECT organization FROM (SELECT organization FROM sonarsign_requests WHERE name = @name AND tracked_at > 0 LIMIT 1000) some_closed)))
 	AND NOT EXISTS (SELECT 1 FROM sonarsign_requests r WHERE r.name = @name AND r.envelope = d.envelope)
 ORDER BY token`
 
@@ -119,15 +120,15 @@ func (b *Inbox) problems(h *Health, anyTracked bool) (list []error) {
 	}
 	count := func(n int, text string, tokens ...string) {
 		if len(tokens) > 0 {
-			text += fmt.Sprintf(", such as %.48q", tokens[:min(len(tokens), 3)])
+			text += fmt.Sprintf("; the tokens include %.48q", tokens[:min(len(tokens), 3)])
 		}
 		if n > 0 {
 			list = append(list, fmt.Errorf("inbox: %s (%d in all)", text, n))
 		}
 	}
 	count(h.Missed, "webhooks seem to have stopped, since a check recovered events that no webhook brought; check the endpoint's address and your proxy")
-	count(len(h.Strays), "signature requests of your organization have ended but are not tracked; call Track for each token", h.Strays...)
-	count(len(h.Unnumbered), "signature requests cannot be checked without their number; call Match, or Track with the number of each token", h.Unnumbered...)
+	count(len(h.Strays), "signature requests of your organization have ended but are not tracked; call Track for each, with Done if you have already paid or closed it", h.Strays...)
+	count(len(h.Unnumbered), "signature requests cannot be checked without their number; call Match, or Track with the number", h.Unnumbered...)
 	count(h.Unconfirmable, "signature requests have an event that is held because the API cannot confirm it; the log names the cure")
 	count(h.Failing, "signature requests are failing; the log and Find have the errors")
 	count(h.Overdue, "signature requests are overdue, so checks do not keep up; raise Options.Concurrency, or call Check more often")

@@ -51,6 +51,8 @@ type Delivery struct {
 	// Arrivals counts the times that the same bytes came under the same key.
 	Arrivals        int
 	FirstAt, LastAt time.Time
+	// RetryAt is when a check will try it again, or zero. Sync does not wait for that.
+	RetryAt time.Time
 }
 
 // Standing says how far a delivery can be trusted.
@@ -126,9 +128,10 @@ func (b *Inbox) Find(ctx context.Context, ref string) ([]History, error) {
 
 func (b *Inbox) fill(ctx context.Context, h *History) (err error) {
 	a := args{"envelope": eventkey.Envelope(h.Token)}
-	h.Deliveries, err = query(ctx, b, "reading the deliveries", `SELECT body, origin, signature, type, standing, outcome, error, arrivals, first_at, last_at
+	h.Deliveries, err = query(ctx, b, "reading the deliveries", `SELECT body, origin, signature, type, standing, outcome, error, arrivals, first_at, last_at, COALESCE(retry_at, 0)
 		FROM sonarsign_deliveries WHERE`+thisEnvelope+`ORDER BY first_at + 0`, a, func(d *Delivery) []any {
-		return []any{&d.Body, storedKey{&d.Delivery}, &d.Signature, &d.Type, &d.Standing, &d.Outcome, &d.Failure, &d.Arrivals, (*timestamp)(&d.FirstAt), (*timestamp)(&d.LastAt)}
+		return []any{&d.Body, storedKey{&d.Delivery}, &d.Signature, &d.Type, &d.Standing, &d.Outcome, &d.Failure, &d.Arrivals,
+			(*timestamp)(&d.FirstAt), (*timestamp)(&d.LastAt), (*timestamp)(&d.RetryAt)}
 	})
 	if err != nil {
 		return err
@@ -169,7 +172,7 @@ func (b *Inbox) Events(ctx context.Context, t events.Type, from, to time.Time) (
 }
 
 func (b *Inbox) events(ctx context.Context, condition string, a args) ([]Event, error) {
-	return query(ctx, b, "reading the events", `SELECT e.type, r.number, r.token, r.external_id, e.delivery IS NULL, e.processed_at, e.replayed_at
+	return query(ctx, b, "reading the events", `SELECT e.type, r.number, r.token, r.external_id, COALESCE(length(e.delivery), 0) = 0, e.processed_at, e.replayed_at
 		FROM sonarsign_events e CROSS JOIN sonarsign_requests r
 		WHERE r.name = e.name AND r.envelope = e.envelope AND e.name = @name AND `+condition, a, func(e *Event) []any {
 		return []any{&e.Type, &e.RequestID, &e.Token, &e.ExternalID, &e.Recovered, (*timestamp)(&e.ProcessedAt), (*timestamp)(&e.ReplayedAt)}

@@ -117,7 +117,9 @@ func (b *Inbox) backoff(failures int) time.Duration {
 
 // lease is how long a check may keep what it has taken. After a crash, another
 // check takes it then.
-func (b *Inbox) lease() time.Duration { return min(20*time.Minute, b.opts.Every) }
+func (b *Inbox) lease() time.Duration {
+	return min(max(5*time.Minute, 10*min(b.opts.Verifier.Timeout, time.Hour)), time.Hour, b.opts.Every)
+}
 
 // late reports whether the last check is too long ago.
 func (b *Inbox) late(checkedAt time.Time) bool { return time.Since(checkedAt) > 2*b.opts.Every }

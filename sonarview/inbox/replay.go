@@ -20,8 +20,8 @@ import (
 //
 // The event comes from the delivery that made the mark or, if there is none, from
 // the API. The mark stays, and is locked while the receiver runs, so no delivery
-// and no check repeats the event. An event that was never processed is an error:
-// use [Inbox.Sync] for that.
+// and no check repeats the event. If no event of that type has a mark, Replay runs
+// those that the API shows, even in a signature request that is Done.
 func (b *Inbox) Replay(ctx context.Context, ref string, t events.Type) error {
 	if err := checkMarkedType(t); err != nil {
 		return err
@@ -38,7 +38,7 @@ func (b *Inbox) Replay(ctx context.Context, ref string, t events.Type) error {
 	c := b.newCheck(ctx)
 	again := webhook.ReceiverFunc(func(ctx context.Context, e events.Event) error {
 		_, err := b.once(ctx, e, &r.Request, marks.Job{Again: true,
-			With: []string{`UPDATE sonarsign_events SET replayed_at = @now WHERE` + thisEnvelope + `AND event = @event`}})
+			With: []string{logReplay}})
 		return err
 	})
 	for _, e := range list {
@@ -50,6 +50,12 @@ func (b *Inbox) Replay(ctx context.Context, ref string, t events.Type) error {
 	return err
 }
 
+// logReplay also lists an event that is older than the inbox, or had no mark. Its
+// delivery is empty and not NULL, so Health does not take it for a missed webhook.
+const logReplay = `INSERT INTO sonarsign_events (name, envelope, event, type, delivery, processed_at, replayed_at)
+	VALUES (@name, @envelope, @event, @type, CAST('' AS {bytes}), @now, @now)
+	ON CONFLICT (name, envelope, event) DO UPDATE SET replayed_at = excluded.replayed_at`
+
 func checkMarkedType(t events.Type) error {
 	marked := slices.DeleteFunc(events.Types(), func(t events.Type) bool { return t == events.TypeDocViewed })
 	if !slices.Contains(marked, t) {
@@ -58,22 +64,19 @@ func checkMarkedType(t events.Type) error {
 	return nil
 }
 
-// processed rebuilds the events of one type that have a mark.
+// processed rebuilds the events of one type that have a mark, or all if none has.
 func (b *Inbox) processed(ctx context.Context, r *Request, t events.Type) ([]events.Event, error) {
 	p, err := b.progress(ctx, r.Token)
 	if err != nil {
 		return nil, err
 	}
 	count := strings.Count(string(p.marks), string(t))
-	if count == 0 {
-		return nil, fmt.Errorf("inbox: this signature request has no %s that was processed, so there is none to replay; Sync processes what is missing", t)
-	}
 
 	var list []events.Event
 	add := func(candidates []events.Event) {
 		for _, e := range candidates {
 			repeated := slices.ContainsFunc(list, func(other events.Event) bool { return eventName(other) == eventName(e) })
-			if e.Common().Type == t && p.marks.marked(e) && !repeated {
+			if e.Common().Type == t && (count == 0 || p.marks.marked(e)) && !repeated {
 				list = append(list, e)
 			}
 		}
@@ -96,14 +99,14 @@ func (b *Inbox) processed(ctx context.Context, r *Request, t events.Type) ([]eve
 		add(b.implied(e))
 	}
 
-	if len(list) < count {
+	if len(list) < max(count, 1) {
 		state, err := b.ask(ctx, r)
 		if err != nil {
 			return nil, fmt.Errorf("inbox: rebuilding %s: %w", t, err)
 		}
 		recovered, blind := truth.Recover(r.ID, state)
 		if add(recovered); len(list) == 0 {
-			return nil, errors.Join(fmt.Errorf("inbox: no delivery of %s is stored, and the API does not show that event", t), blind)
+			return nil, errors.Join(fmt.Errorf("inbox: there is no %s to replay: none was processed from a stored delivery, and the API shows none", t), blind)
 		}
 	}
 	return list, nil

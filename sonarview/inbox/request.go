@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -56,12 +57,11 @@ func (b *Inbox) named(ctx context.Context, ref string) ([]tracked, error) {
 	if len(known) == 0 {
 		return nil, cmp.Or(err, errNotMigrated)
 	}
-	ref = storable(ref, maxText+1)
 	return query(ctx, b, "finding the signature request", `
 		SELECT`+trackedColumns+`FROM sonarsign_requests WHERE`+thisEnvelope+`
-		UNION SELECT`+trackedColumns+`FROM sonarsign_requests WHERE name = @name AND external_id IN (@ref, @trimmed)
+		UNION SELECT`+trackedColumns+`FROM sonarsign_requests WHERE name = @name AND external_id = @ref
 		ORDER BY token`,
-		args{"envelope": eventkey.Envelope(cleanToken(ref)), "ref": ref, "trimmed": strings.TrimSpace(ref)}, (*tracked).fields)
+		args{"envelope": eventkey.Envelope(cleanToken(ref)), "ref": storable(strings.TrimSpace(ref), maxText+1)}, (*tracked).fields)
 }
 
 // one returns the only tracked signature request that ref names.
@@ -84,8 +84,7 @@ func (b *Inbox) record(r *Request) truth.Record {
 
 func (b *Inbox) asksByToken() bool { return b.profile.Routes.StatusByToken != "" }
 
-// ask makes the status query, by number or else by token. It saves a number that
-// it learns, in r too.
+// ask makes the status query, by number or else by token. It fills in what r lacks.
 func (b *Inbox) ask(ctx context.Context, r *Request) (state *sonarview.Request, err error) {
 	switch {
 	case r.ID != 0:
@@ -95,6 +94,9 @@ func (b *Inbox) ask(ctx context.Context, r *Request) (state *sonarview.Request, 
 	default:
 		err = ErrNoNumber
 	}
+	if api := new(sonarview.APIError); errors.As(err, &api) && api.StatusCode == http.StatusNotFound {
+		return nil, fmt.Errorf("inbox: the API does not know this signature request; check the number and the token that you gave to Track: %w", err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -102,12 +104,24 @@ func (b *Inbox) ask(ctx context.Context, r *Request) (state *sonarview.Request, 
 	if err := b.record(r).Match(r.Token, state); err != nil {
 		return nil, err
 	}
-	if r.ID == 0 && state.ID > 0 {
-		r.ID = state.ID
-		_, err = b.exec(ctx, "saving the number", `UPDATE sonarsign_requests SET number = @number WHERE`+thisEnvelope+`AND number = 0`,
-			args{"envelope": eventkey.Envelope(r.Token), "number": int64(r.ID)})
+	return state, b.learn(ctx, r, state)
+}
+
+// learn saves the number and the owner that the API gives, where r has none. With
+// its owner, a key can prove its events, and Health knows which name is ours.
+func (b *Inbox) learn(ctx context.Context, r *Request, state *sonarview.Request) error {
+	before := *r
+	r.ID = cmp.Or(r.ID, state.ID)
+	if b.record(r).Organization == "" && !b.opts.SoleOrganization && storable(state.Organization, maxText) == state.Organization {
+		r.Organization = state.Organization
 	}
-	return state, err
+	if *r == before {
+		return nil
+	}
+	_, err := b.exec(ctx, "saving what the API said", `UPDATE sonarsign_requests
+		SET number = COALESCE(NULLIF(number, 0), @number), organization = COALESCE(NULLIF(organization, ''), @owner) WHERE`+thisEnvelope,
+		args{"envelope": eventkey.Envelope(r.Token), "number": int64(r.ID), "owner": r.Organization})
+	return err
 }
 
 // eventList is the names of some of an envelope's events, with spaces between.

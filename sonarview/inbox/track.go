@@ -27,10 +27,11 @@ type Request struct {
 	// another, the event is refused.
 	ExternalID string
 	// Organization is the owner. Default: the one in the client's profile. If
-	// neither is set, no key proves an event, and the API must confirm each one.
+	// neither is set, the inbox takes it from the API's first answer, if that has one.
 	Organization string
 	// Done says that your system is finished with it. The inbox stores its
-	// deliveries, but runs no receiver and makes no check.
+	// deliveries, but runs no receiver and makes no check. It cannot be undone; if
+	// you set it by mistake, [Inbox.Replay] runs an event.
 	Done bool
 }
 
@@ -120,7 +121,7 @@ func (b *Inbox) trackBatch(ctx context.Context, batch []Request) error {
 		n := strconv.Itoa(i)
 		rows[i] = strings.ReplaceAll(`(@name, @envelope#, @token#, @number#, @external#, @owner#, @done#, @now, @due#)`, "#", n)
 		a["envelope"+n], a["token"+n], a["number"+n] = eventkey.Envelope(r.Token), r.Token, int64(r.ID)
-		a["external"+n], a["owner"+n], a["done"+n] = r.ExternalID, strings.TrimSpace(r.Organization), r.Done
+		a["external"+n], a["owner"+n], a["done"+n] = strings.TrimSpace(r.ExternalID), strings.TrimSpace(r.Organization), r.Done
 		a["due"+n] = sql.NullInt64{Int64: at, Valid: !r.Done}
 	}
 	_, err := b.exec(ctx, "tracking", `INSERT INTO sonarsign_requests AS r

@@ -102,7 +102,7 @@ func Run(ctx context.Context, status StatusFunc, open iter.Seq2[sonarview.Reques
 			}
 		}
 	})
-	report, err := run.Finish("reconcile")
+	report, err := run.Finish("reconcile", "signature requests")
 	return Report(report), err
 }
 

@@ -101,7 +101,7 @@ func TestReplayUsesTheDeliveryThatMadeTheMark(t *testing.T) {
 		wantAge(t, "the replay", w.history("loan-1").Events[0].ReplayedAt, 0)
 		testkit.Equal(t, w.history("loan-1").Events[2].ReplayedAt, time.Time{})
 
-		testkit.Contains(t, w.Replay(w.ctx, "loan-1", events.TypeDocCompleted), "none to replay")
+		testkit.Contains(t, w.Replay(w.ctx, "loan-1", events.TypeDocCompleted), "no doc_completed to replay")
 		testkit.Contains(t, w.Replay(w.ctx, "loan-1", events.TypeDocViewed), "have no mark")
 	})
 }

@@ -79,7 +79,7 @@ CREATE TABLE IF NOT EXISTS sonarsign_events (
     envelope     bytea  NOT NULL,
     event        text   NOT NULL,
     type         text   NOT NULL,
-    delivery     bytea,                       -- its digest, or NULL if it was recovered
+    delivery     bytea,                       -- its digest; NULL if a check recovered it, empty if Replay did
     processed_at bigint NOT NULL,
     replayed_at  bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (envelope, name, event)
