@@ -12,7 +12,6 @@ import (
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/errtree"
 	"github.com/sonarview-go/sonarsign/internal/intake"
-	"github.com/sonarview-go/sonarsign/internal/option"
 	"github.com/sonarview-go/sonarsign/internal/panics"
 )
 
@@ -104,27 +103,17 @@ func (v *Verifier) keep(ctx context.Context, x *exchange, keeper intake.Keeper, 
 	return err
 }
 
-// hangGrace is the time that a receiver has to return once its context has ended.
-const hangGrace = 50 * time.Millisecond
-
 // run calls the user's code, and names the way in which it failed.
 func (v *Verifier) run(host context.Context, x *exchange, fn func(context.Context) error) error {
-	parent := &values{host: host, delivery: &x.delivery}
+	parent := &x.values
+	parent.host, parent.delivery = host, &x.delivery
 	if !x.lasting {
 		defer parent.release()
 	}
 	ctx, cancel := context.WithTimeout(parent, v.opts.Timeout)
 	defer cancel()
-	var token string
-	if x.event != nil {
-		token = x.event.Common().Token
-	}
-	watchdog := time.AfterFunc(v.opts.Timeout+hangGrace, func() {
-		option.Logger(v.opts.Logger).ErrorContext(ctx,
-			"sonarsign: the receiver is still running after its timeout, so the delivery has no answer yet; pass its context to every call that can block",
-			"timeout", v.opts.Timeout, "token", token)
-	})
-	defer watchdog.Stop()
+	x.ctx = ctx
+	defer v.unwatch(v.watch(x))
 
 	err := panics.Catch(func() error { return fn(ctx) })
 	x.duplicate = parent.receipt.Duplicate()

@@ -81,6 +81,24 @@ func TestReceiverThatHangsIsLogged(t *testing.T) {
 	})
 }
 
+func TestEachHangIsLoggedAtItsOwnTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		v := staticRig(key)
+		hang := v.Handler(webhook.ReceiverFunc(func(context.Context, events.Event) error { time.Sleep(time.Hour); return nil }))
+		serve(v.Handler(accept), signed())
+		for range 3 { // at 10, 20 and 30 seconds
+			time.Sleep(10 * time.Second)
+			go serve(hang, signed())
+		}
+		time.Sleep(time.Second)
+		for logged := range 4 {
+			testkit.Equal(t, strings.Count(v.log.String(), "still running"), logged)
+			time.Sleep(10 * time.Second)
+		}
+		time.Sleep(time.Hour)
+	})
+}
+
 func TestDeliveryLogsNoBody(t *testing.T) {
 	var log testkit.Buffer
 	log.Logger().Info("", "d", webhook.Delivery{Body: []byte("PRIVATE"), KeyID: "k1"})

@@ -39,6 +39,7 @@ type Verifier struct {
 	store     SecretStore
 	opts      Options
 	strangers *logBudget
+	watchdog  watchdog
 }
 
 // NewVerifier returns a verifier that trusts the keys in store.
