@@ -30,8 +30,11 @@ func testFollowingCheck(t *testing.T, p provider, command string) {
 		output, passed := terminal{backend: b, command: command, profile: path}.check(t, p.ref)
 		t.Logf("run %d:\n%s", run, output)
 		if passed {
+			if mine["organization"] == "" { // It is only a warning.
+				mine = follow(t, output, right)
+			}
 			testkit.Equal(t, mine, right)
-			useLibrary(t, b, path).mustBeClean(t)
+			useLibrary(t, b, mine.save(t)).mustBeClean(t)
 			return
 		}
 		if run == 3 {
@@ -101,7 +104,7 @@ func testMissingLines(t *testing.T, p provider, command string) {
 				return
 			}
 			output, passed := terminal{backend: b, command: command, profile: path}.check(t, p.ref)
-			if passed {
+			if passed && key != "organization" { // Its absence is safe, so it is only a warning.
 				t.Errorf("the library names no key, and check passes:\n%s", output)
 			}
 			testkit.Equal(t, follow(t, output, whole), whole)

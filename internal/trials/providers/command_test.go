@@ -130,7 +130,7 @@ func testSubcommands(t *testing.T, p provider, command string) {
 		if !passed {
 			t.Errorf("check failed:\n%s", output)
 		}
-		testkit.Contains(t, output, "its origin is proven", "Fail: 0. Missing: 0. Warnings: 0.")
+		testkit.Contains(t, output, "its origin is proven", "Fail: 0. Missing: 0. Warnings: 1.", "WARNING    Word for each meaning") // None is a draft.
 		term.run(t, "check", strconv.Itoa(completed.number))
 	})
 	t.Run("status", func(t *testing.T) {

@@ -97,7 +97,7 @@ func TestCheckJudgesTheResentDelivery(t *testing.T) {
 			testkit.Equal(t, certainLines(stdout), c.certain)
 			testkit.Contains(t, stdout, c.says)
 			if c.failed == "" {
-				testkit.Omits(t, stdout, "must hold first", "No delivery came")
+				testkit.Omits(t, stdout, "must hold first", "No delivery came", "not finished")
 			}
 		})
 	}

@@ -79,9 +79,11 @@ func allMatches(pattern, report string) string {
 	return strings.Join(found, ", ")
 }
 
-func failedRows(report string) string   { return allMatches(`^(?:FAILS|MISSING) +(.+)`, report) }
-func certainLines(report string) string { return allMatches(`^  (\S+ = ".*")$`, report) }
-func choices(report string) string      { return allMatches(`^Choose (\S+)\. `, report) }
+func failedRows(report string) string { return allMatches(`^(?:FAILS|MISSING) +(.+)`, report) }
+
+// certainLines and choices leave out the top-level "organization", which has its own test.
+func certainLines(report string) string { return allMatches(`^  (\w+\.\S+ = ".*")$`, report) }
+func choices(report string) string      { return allMatches(`^Choose (\w+\.\S+)\. `, report) }
 
 func TestCheckBlamesTheRightAssumption(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -128,7 +130,6 @@ func TestCheckIsCertainOnlyOnEvidence(t *testing.T) {
 			choose: "secrets.organization, words.scopes.org"},
 		"a sibling's key despite the profile": {changes: keysAre(`{` + key + `,"scope":"organization","team":"org-1"},{` + key + `,"scope":"organization","team":"org-2"}`),
 			profile: `{"organization":"org-1","secrets":{"organization":"-"}}`, choose: "secrets.organization"},
-		"no organization of our own": {profile: `{"secrets":{"organization":"-"}}`, choose: "organization"},
 
 		"a wrapper with its own status": {changes: statusWith(`{"id"`, `{"status":"success","data":{"id"`, `}]}`, `}]}}`),
 			certain: `status.id = "data.id", status.token = "data.token", status.status = "data.status", ` +
@@ -169,9 +170,9 @@ func TestCheckShowsEveryDepthAndNoValue(t *testing.T) {
 func TestCheckPassesOnlyWhatItTried(t *testing.T) {
 	sh := replies{}.serve(t, nil)
 	stdout, _ := sh.run(t, 0, "check", "7")
-	testkit.Contains(t, stdout, "Hold: 9. Fail: 0. Missing: 0. Warnings: 0. Not tried: 11.")
+	testkit.Contains(t, stdout, "Hold: 9. Fail: 0. Missing: 0. Warnings: 1. Not tried: 12.")
 	stdout, _ = sh.run(t, 0, "check")
-	testkit.Contains(t, stdout, "Hold: 6. Fail: 0. Missing: 0. Warnings: 0. Not tried: 14.")
+	testkit.Contains(t, stdout, "Hold: 6. Fail: 0. Missing: 0. Warnings: 1. Not tried: 15.")
 
 	stdout, _ = keysAre(`{"keyId":"k1","secret":"PRIVATE-1","scope":"organization"}`).serve(t, nil).run(t, 0, "check", "7")
 	testkit.Contains(t, stdout, "WARNING    Owner of a key", "no origin is proven")

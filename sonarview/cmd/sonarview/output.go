@@ -60,3 +60,6 @@ func (a *app) sayEnvelope(heading string, e events.Envelope) {
 		a.say("  %-9s %s <%s>", s.Status, s.Name, s.Email)
 	}
 }
+
+// shellQuote makes text one word of a command line that the user will paste.
+func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

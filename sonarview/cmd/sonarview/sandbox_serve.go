@@ -89,7 +89,7 @@ func exportProfile(path string) string {
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
-	return " SONARVIEW_PROFILE='" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	return " SONARVIEW_PROFILE=" + shellQuote(path)
 }
 
 // keepTime runs the retries as they fall due, until ctx ends.

@@ -49,24 +49,24 @@ func (f *stateFile) write(snapshot func() []byte) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := replaceFile(f.path, snapshot()); err != nil {
+	if err := replaceFile(f.path, snapshot(), 0o600); err != nil {
 		return fmt.Errorf("the sandbox could not be saved: %w; choose another file with -state", err)
 	}
 	return nil
 }
 
-// replaceFile leaves either the old content or the new, readable by its owner alone.
-func replaceFile(path string, data []byte) error {
+// replaceFile leaves either the old content or the new.
+func replaceFile(path string, data []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".sandbox-*")
+	file, err := os.CreateTemp(filepath.Dir(path), ".sonarview-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err = errors.Join(err, file.Chmod(mode), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)

@@ -10,7 +10,7 @@ import (
 )
 
 // placeholder stands in the printed profile for each value that the user must
-// choose. Left in, it names no field and no word, so it proves nothing.
+// choose. The check fails whenever it prints one.
 const placeholder = "CHOOSE"
 
 // advice is how the profile has to change.
@@ -25,6 +25,9 @@ type advice struct {
 type choice struct {
 	key, ask string
 	options  []option
+	// keep is set if the profile may be right, or is safe, as it is. The key then
+	// gets no placeholder.
+	keep bool
 }
 
 type option struct{ value, note string }
@@ -40,27 +43,40 @@ func (a *advice) offer(ch choice) {
 	}
 }
 
+// next returns the user's profile with the changes.
+func (a *advice) next() profile {
+	next := maps.Clone(a.given)
+	maps.Copy(next, a.added)
+	for _, ch := range a.choices {
+		if !ch.keep {
+			next[ch.key] = placeholder
+		}
+	}
+	return next
+}
+
+// Profile returns the profile that the report prints, as a file.
+func (a *advice) Profile() []byte { return []byte(strings.Join(a.next().lines(), "\n") + "\n") }
+
+// Changed reports whether Profile differs from the user's.
+func (a *advice) Changed() bool { return !maps.Equal(a.next(), a.given) }
+
 // steps prints a whole profile, since lines that go into different sections of
 // a JSON file are hard to paste.
 func (a *advice) steps() (lines []string) {
 	if len(a.certain)+len(a.choices) == 0 {
 		return nil
 	}
-	next := maps.Clone(a.given)
-	maps.Copy(next, a.added)
-	for _, ch := range a.choices {
-		next[ch.key] = placeholder
-	}
-
+	next := a.next()
 	if len(a.certain) > 0 {
 		lines = append(lines, "", "These lines are certain:")
 		for _, key := range a.certain {
 			lines = append(lines, fmt.Sprintf("  %s = %q", key, a.added[key]))
 		}
 	}
-	lines = append(lines, "", "This is your profile with the new lines. Save it in a file, and give that file with -profile:", "")
+	lines = append(lines, "", "This is your profile, with any new lines. The flag -write FILE saves it, and -profile FILE reads it:", "")
 	lines = append(lines, next.lines()...)
-	if len(a.choices) > 0 {
+	if len(next.unchosen()) > 0 {
 		lines = append(lines, "", fmt.Sprintf("Replace each %q in the file with a value from below. Use the provider's docs to decide.", placeholder))
 	}
 	// In the order of the file. Words of one kind share their list of meanings.
@@ -73,6 +89,9 @@ func (a *advice) steps() (lines []string) {
 			lines = append(lines, "")
 		}
 		lines = append(lines, fmt.Sprintf("Choose %s. %s", ch.key, ch.ask))
+		if ch.keep {
+			lines = append(lines, "The profile above leaves this key as it was. Change it there if you need to.")
+		}
 		if !shares(i + 1) {
 			lines = append(lines, ch.optionLines()...)
 		}
@@ -94,7 +113,7 @@ func (ch choice) optionLines() (lines []string) {
 			lines = append(lines, fmt.Sprintf("  %-*q  %s", width, o.value, o.note))
 		}
 	}
-	if len(ch.options) == 0 && ch.key != "organization" {
+	if len(ch.options) == 0 {
 		lines = append(lines, "  The check found no candidate.")
 	}
 	return lines

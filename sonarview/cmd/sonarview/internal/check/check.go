@@ -56,8 +56,9 @@ type checker struct {
 
 	// What judging has established so far.
 	keys        keyList
-	statusOwner *field // in the samples
-	unfinished  bool   // the first signature request is known not to be completed
+	statusOwner *field   // in the samples
+	seenWords   []string // by their keys in the profile
+	unfinished  bool     // the first signature request is known not to be completed
 }
 
 // Run returns an error only if the configuration is wrong.
@@ -88,5 +89,8 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 	c.judgeKeyOwner()
 	c.judgeFile(ctx)
 	c.judgeDelivery()
+	c.judgeOrganization()
+	c.judgeMeanings()
+	c.Delivered = c.delivery != nil
 	return c.Report, nil
 }

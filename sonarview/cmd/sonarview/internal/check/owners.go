@@ -30,6 +30,13 @@ func (c *checker) judgeKeyOwner() {
 		c.judgeOwnKeys(own, namesUs)
 		return
 	}
+	// The account's key has no owner, and a key of unknown scope may be the account's.
+	path := c.current["secrets.organization"]
+	ownerless := c.keys.blank(path) || c.keys.at(path) == nil && c.given["secrets.organization"] != ""
+	if ownerless && !slices.ContainsFunc(own, func(row int) bool { return c.scopeOf(row) != "" }) {
+		c.note(keyOwner, untried, "No key has a value in %q, which is right for a key of the account. The scope of the keys must be known first.", path)
+		return
+	}
 	c.show(keyOwner, c.secrets.json)
 	c.keys.owner, _ = c.settle(keyOwner, c.keys.table, question{
 		key: "secrets.organization", meaning: "the organization that owns a key", without: "Without it, no origin is proven.", mild: true,
@@ -55,7 +62,7 @@ func (c *checker) judgeKeyOwner() {
 func (c *checker) judgeOwnKeys(own []int, namesUs func(*field) bool) {
 	if c.current["organization"] == "" {
 		c.note(keyOwner, missing, "secrets.organization is %q, but the profile does not say which organization is yours, so no origin is proven.", none)
-		c.offer(choice{key: "organization", ask: "What is the id of your organization? sonarview status -json ID shows it as organization_id."})
+		c.offer(c.organizationChoice())
 		return
 	}
 	ours := c.organization()

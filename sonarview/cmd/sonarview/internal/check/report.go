@@ -18,6 +18,8 @@ const (
 	scopes
 	keyOwner
 	status
+	ownOrganization
+	everyWord
 	numbers
 	creation
 	pdfLink
@@ -43,26 +45,28 @@ const (
 
 // rows has each assumption's name, and why it is usually not tried.
 var rows = [assumptions]struct{ name, untried string }{
-	host:           {"Host", needsAPI},
-	authentication: {"Authentication", "No route answered with success."},
-	routes:         {"Routes", "No route answered with success."},
-	secretsList:    {"Secrets list", needsAPI},
-	scopes:         {"Scope of a key", needsList},
-	keyOwner:       {"Owner of a key", needsList},
-	status:         {"Status", needsID},
-	numbers:        {"Number in the status", "The status must be read first."},
-	creation:       {"Number at creation", "This check creates nothing. See in the provider's docs that creating a signature request gives its number."},
-	pdfLink:        {"Fresh PDF link", needsID},
-	resendBody:     {"Resend body", needsDelivery},
-	resendSends:    {"What a resend sends", needsDelivery},
-	bothEvents:     {"Both completion events", needsDelivery},
-	digest:         {"Digest", needsDelivery},
-	secretEncoding: {"Secret encoding", needsDelivery},
-	payload:        {"Payload", needsDelivery},
-	bodyScope:      {"Scope in the body", needsDelivery},
-	bodyOwner:      {"Owner in the body", needsDelivery},
-	spelling:       {"Spelling of the owner", needsDelivery},
-	origin:         {"Proven origin", needsDelivery},
+	host:            {"Host", needsAPI},
+	authentication:  {"Authentication", "No route answered with success."},
+	routes:          {"Routes", "No route answered with success."},
+	secretsList:     {"Secrets list", needsAPI},
+	scopes:          {"Scope of a key", needsList},
+	keyOwner:        {"Owner of a key", needsList},
+	status:          {"Status", needsID},
+	ownOrganization: {"Your organization", "No status shows that the profile's organization owns a signature request."},
+	everyWord:       {"Word for each meaning", "The profile maps no word of the provider."},
+	numbers:         {"Number in the status", "The status must be read first."},
+	creation:        {"Number at creation", "This check creates nothing. See in the provider's docs that creating a signature request gives its number."},
+	pdfLink:         {"Fresh PDF link", needsID},
+	resendBody:      {"Resend body", needsDelivery},
+	resendSends:     {"What a resend sends", needsDelivery},
+	bothEvents:      {"Both completion events", needsDelivery},
+	digest:          {"Digest", needsDelivery},
+	secretEncoding:  {"Secret encoding", needsDelivery},
+	payload:         {"Payload", needsDelivery},
+	bodyScope:       {"Scope in the body", needsDelivery},
+	bodyOwner:       {"Owner in the body", needsDelivery},
+	spelling:        {"Spelling of the owner", needsDelivery},
+	origin:          {"Proven origin", needsDelivery},
 }
 
 // verdict is ordered: a row shows its worst.
@@ -95,6 +99,8 @@ type finding struct {
 type Report struct {
 	findings [assumptions]finding
 	trouble  string // that says nothing about an assumption, such as an outage
+	// Delivered is set if a delivery came. Nothing else tries the secret and the payload.
+	Delivered bool
 	advice
 }
 

@@ -49,16 +49,18 @@ func (c *checker) settle(row assumption, t *table, q question) (found *field, ca
 	}
 
 	candidates = keep(t.fields, func(f *field) bool { return !f.taken && f != named && q.could(f) })
-	if q.certain != nil && !t.unsure {
+	// A null does not show that a line is wrong, and some APIs leave out a null field.
+	blank, written := t.blank(path), c.given[q.key] != ""
+	mayBeRight := blank || named == nil && q.without != "" && (written || q.mild)
+	if q.certain != nil && !t.unsure && (!blank || !written) {
 		found = q.certain(candidates)
 	}
-	problem, verdict := fmt.Sprintf("%s is %q, but there is no such field.", q.key, path), fails
+	problem, verdict := q.problem(path, named != nil, blank), fails
 	switch {
-	case named != nil:
-		problem = fmt.Sprintf("%s is %q, but that field does not hold %s.", q.key, path, q.meaning)
-	case q.mild && found == nil:
+	case q.without == "", named != nil && !blank:
+	case found == nil && (q.mild || blank):
 		verdict = warning
-	case q.without != "":
+	default:
 		verdict = missing
 	}
 	if found != nil {
@@ -68,8 +70,22 @@ func (c *checker) settle(row assumption, t *table, q question) (found *field, ca
 		return found, nil
 	}
 	c.note(row, verdict, "%s %s", problem, q.without)
-	c.offer(q.choice(candidates))
+	ch := q.choice(candidates)
+	if ch.keep = mayBeRight; mayBeRight || named == nil && q.without != "" {
+		ch.options = slices.Insert(ch.options, 0, option{path, "Keep this if the provider's docs show this field. To confirm it, run the check when the field has a value."})
+	}
+	c.offer(ch)
 	return nil, candidates
+}
+
+func (q question) problem(path string, exists, blank bool) string {
+	switch {
+	case blank:
+		return fmt.Sprintf("%s is %q, but that field is null or empty in all that the provider sent.", q.key, path)
+	case exists:
+		return fmt.Sprintf("%s is %q, but that field does not hold %s.", q.key, path, q.meaning)
+	}
+	return fmt.Sprintf("%s is %q, but the provider sent no such field.", q.key, path)
 }
 
 func (q question) choice(candidates []*field) choice {

@@ -90,6 +90,16 @@ func (t *table) at(path string) *field {
 	return only(found)
 }
 
+// blank reports whether path is there but has no value in any row. As in the
+// SDK, all that lies under a null is null.
+func (t *table) blank(path string) bool {
+	if f := t.at(path); f != nil {
+		return f.scalar() && !f.filled()
+	}
+	dot := strings.LastIndex(path, ".")
+	return dot > 0 && t.blank(path[:dot])
+}
+
 func samePath(a, b string) bool {
 	return slices.EqualFunc(strings.Split(a, "."), strings.Split(b, "."), jsonpath.SameName)
 }

@@ -54,11 +54,12 @@ func (c *checker) knows(v vocabulary) func(*field) bool {
 	return shaped(func(word string) bool { return c.translate(v, word) != "" })
 }
 
-// judgeWords asks what each unknown word means. These are the only values that
-// a report shows, so it shows none that is not shaped like a word.
+// judgeWords asks what each unknown word means. A report keeps private
+// values out, so it shows none that is not shaped like a word.
 func (c *checker) judgeWords(row assumption, v vocabulary, words ...string) {
 	const maxWords = 20
 	for _, word := range words[:min(len(words), maxWords)] {
+		c.seenWords = append(c.seenWords, v.keyOf(word))
 		switch {
 		case c.translate(v, word) != "":
 		case !isWord(word):
@@ -68,4 +69,47 @@ func (c *checker) judgeWords(row assumption, v vocabulary, words ...string) {
 			c.offer(choice{key: v.keyOf(word), ask: fmt.Sprintf("What does %q mean, as the %s?", word, v.subject), options: v.ours})
 		}
 	}
+}
+
+// judgeMeanings lists the meanings that have no word, if the provider has words
+// of its own. The replies show only the words for the present states.
+func (c *checker) judgeMeanings() {
+	if len(c.mapped(scopeWords))+len(c.mapped(statusWords))+len(c.mapped(signerWords)) == 0 {
+		return
+	}
+	c.note(everyWord, holds, "")
+	if c.current["secrets.scope"] != none {
+		c.warnOfMeanings(scopeWords)
+	}
+	c.warnOfMeanings(statusWords)
+	if c.current["status.signers"] != none && c.current["status.signer_status"] != none {
+		c.warnOfMeanings(signerWords)
+	}
+	if c.findings[everyWord].verdict == warning {
+		c.note(everyWord, warning, "The check sees only the words in these replies, and the SDK never guesses a word. "+
+			"Take the others from the provider's docs, or give a signature request in each state. A word that is the same as ours needs no line.")
+	}
+}
+
+func (c *checker) warnOfMeanings(v vocabulary) {
+	var lacking []string
+	mapped := c.mapped(v)
+	for _, ours := range v.ours {
+		if !slices.Contains(mapped, ours.value) && !slices.Contains(c.seenWords, v.keyOf(ours.value)) {
+			lacking = append(lacking, ours.value)
+		}
+	}
+	if len(lacking) > 0 {
+		c.note(everyWord, warning, `%s has no word for: %s. Add each one there, as "THEIR WORD": %q.`, v.key, strings.Join(lacking, ", "), lacking[0])
+	}
+}
+
+// mapped returns the meanings for which the profile has a word.
+func (c *checker) mapped(v vocabulary) (meanings []string) {
+	for key, ours := range c.current {
+		if strings.HasPrefix(key, v.key+".") {
+			meanings = append(meanings, ours)
+		}
+	}
+	return meanings
 }
