@@ -15,6 +15,11 @@ import (
 // none is the value of a setting that the provider has no use for.
 const none = jsonpath.None
 
+// placeholder is what sonarview check writes for a value that the user must choose.
+const placeholder = "CHOOSE"
+
+var errUnchosen = errors.New(`is still "CHOOSE"; write one of the values that sonarview check listed, or remove the key and run the check again`)
+
 // setting ties a key of the profile to its field of Options.
 type setting struct {
 	key     string
@@ -70,7 +75,9 @@ func (o *Options) completeProfile() (vocabulary, error) {
 		if *s.value = cmp.Or(strings.TrimSpace(*s.value), s.assumed); *s.value == "" {
 			continue
 		}
-		if err := s.check(*s.value); err != nil {
+		if strings.EqualFold(*s.value, placeholder) {
+			faults = append(faults, keyError(s.key, errUnchosen))
+		} else if err := s.check(*s.value); err != nil {
 			faults = append(faults, keyError(s.key, err))
 		}
 	}

@@ -61,6 +61,8 @@ func newDictionary[W ~string](key string, words map[string]W, known ...W) (dicti
 		switch earlier, repeated := d[theirs]; {
 		case theirs == "":
 			fault = errors.New("maps an empty word; remove that entry")
+		case strings.EqualFold(string(ours), placeholder):
+			fault = fmt.Errorf("is still %q; it must be one of %q", placeholder, known)
 		case !slices.Contains(known, ours):
 			fault = fmt.Errorf("must be one of %q", known)
 		case slices.Contains(known, W(theirs)) && W(theirs) != ours:

@@ -7,7 +7,6 @@ import (
 
 	"github.com/sonarview-go/sonarsign/internal/jsonpath"
 	"github.com/sonarview-go/sonarsign/sonarview"
-	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/check"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/dialect"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/secrettext"
 )
@@ -51,9 +50,6 @@ func (a *account) options() (*sonarview.Options, error) {
 		var err error
 		if opts, err = sonarview.ParseProfile(a.profileFile); err != nil {
 			return nil, usagef("%s: %s", path, explain(err))
-		}
-		if err := check.Chosen(opts); err != nil {
-			return nil, usagef("%s: %w", path, err)
 		}
 	}
 	if a.authHeader != "" {

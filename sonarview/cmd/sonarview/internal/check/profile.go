@@ -2,7 +2,6 @@ package check
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -44,15 +43,6 @@ func addWords[W ~string](p profile, v vocabulary, words map[string]W) {
 // unchosen returns the keys that hold the placeholder.
 func (p profile) unchosen() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(p)), func(key string) bool { return strings.TrimSpace(p[key]) != placeholder })
-}
-
-// Chosen returns an error if o still holds a placeholder of a printed profile.
-func Chosen(o *sonarview.Options) error {
-	if keys := profileOf(o).unchosen(); len(keys) > 0 {
-		return fmt.Errorf("the profile still has %q for %s; write one of the values that sonarview check listed, or remove the key and run the check again",
-			placeholder, strings.Join(keys, ", "))
-	}
-	return nil
 }
 
 // lines writes the profile as a file.
