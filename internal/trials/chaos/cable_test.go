@@ -7,9 +7,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
 )
 
@@ -24,26 +21,10 @@ type cable struct {
 // newCable returns a cable, and the database's URL through it.
 func newCable(t *testing.T, database rig.Database) (*cable, string) {
 	t.Helper()
-	config, err := pgconn.ParseConfig(database.Source)
-	testkit.Must(t, err)
-	network, address := pgconn.NetworkAddress(config.Host, config.Port)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testkit.Must(t, err)
 	c := new(cable)
 	c.cut(false)
-	t.Cleanup(func() { listener.Close(); c.cut(true) })
-
-	go func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go c.carry(near, network, address)
-		}
-	}()
-	host, port, _ := net.SplitHostPort(listener.Addr().String())
-	return c, database.With(t, "host", host).With(t, "port", port).Source
+	t.Cleanup(func() { c.cut(true) })
+	return c, database.Through(t, c.carry).Source
 }
 
 func (c *cable) cut(cut bool) {

@@ -2,11 +2,11 @@ package chaos_test
 
 import (
 	"net/http"
-	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
@@ -31,12 +31,10 @@ type sister struct {
 func newSister(t *testing.T, provider *sonarviewtest.Server, network *network) *sister {
 	s := &sister{provider: provider, network: network}
 	pdf := provider.PDF(provider.Create(sonarviewtest.Document{Organization: sisterCompany}).ID)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	s.link = testkit.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		s.fetched.Add(1)
 		_, _ = w.Write(pdf)
-	}))
-	t.Cleanup(server.Close)
-	s.link = server.URL
+	})
 	s.learnKeys()
 	return s
 }

@@ -7,9 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
 )
 
@@ -24,25 +21,8 @@ type proxy struct {
 // newProxy returns a proxy, and the database as seen through it.
 func newProxy(t testing.TB, database rig.Database, delay time.Duration) (*proxy, rig.Database) {
 	t.Helper()
-	config, err := pgconn.ParseConfig(database.Source)
-	testkit.Must(t, err)
-	network, address := pgconn.NetworkAddress(config.Host, config.Port)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testkit.Must(t, err)
-	t.Cleanup(func() { listener.Close() })
-
 	p := &proxy{delay: delay}
-	go func() {
-		for {
-			near, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go p.carry(near, network, address)
-		}
-	}()
-	host, port, _ := net.SplitHostPort(listener.Addr().String())
-	return p, database.With(t, "host", host).With(t, "port", port).With(t, "sslmode", "disable")
+	return p, database.Through(t, p.carry).With(t, "sslmode", "disable")
 }
 
 // carry takes each read from the client for one round trip, since a driver sends a

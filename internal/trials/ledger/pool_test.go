@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/sonarview-go/sonarsign/internal/testkit"
@@ -21,9 +20,7 @@ func TestAPoolBehindThePoolNeverDeadlocks(t *testing.T) {
 	for name, stated := range map[string]int{"no stated limit": 0, "a larger stated limit": 10} {
 		t.Run(name, func(t *testing.T) {
 			r := newReplica(t, rig.NewDatabase(t, dedupe.PostgreSQL), 1)
-			pool, err := pgxpool.New(t.Context(), r.database.With(t, "pool_max_conns", "4").Source)
-			testkit.Must(t, err)
-			defer pool.Close()
+			pool := r.database.Pool(t, 4)
 			db := stdlib.OpenDBFromPool(pool)
 			db.SetMaxOpenConns(stated)
 			ledger := dedupe.NewSQL(db, dedupe.PostgreSQL, nil)
