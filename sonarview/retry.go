@@ -108,8 +108,7 @@ func (c *call) mayWait(ctx context.Context) bool {
 	if !errors.As(c.last, &api) {
 		return true
 	}
-	slowDown := api.StatusCode == http.StatusTooManyRequests || api.StatusCode == http.StatusServiceUnavailable && api.RetryAfter > 0
-	if slowDown && pacing.IsByCaller(ctx) {
+	if pacing.SlowDown(api.StatusCode, api.RetryAfter) && pacing.IsByCaller(ctx) {
 		return false
 	}
 	deadline, ok := ctx.Deadline()

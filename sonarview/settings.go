@@ -9,14 +9,12 @@ import (
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/profiletext"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/secrettext"
 )
 
 // none is the value of a setting that the provider has no use for.
 const none = jsonpath.None
-
-// placeholder is what sonarview check writes for a value that the user must choose.
-const placeholder = "CHOOSE"
 
 var errUnchosen = errors.New(`is still "CHOOSE"; write one of the values that sonarview check listed, or remove the key and run the check again`)
 
@@ -75,7 +73,7 @@ func (o *Options) completeProfile() (vocabulary, error) {
 		if *s.value = cmp.Or(strings.TrimSpace(*s.value), s.assumed); *s.value == "" {
 			continue
 		}
-		if strings.EqualFold(*s.value, placeholder) {
+		if strings.EqualFold(*s.value, profiletext.Placeholder) {
 			faults = append(faults, keyError(s.key, errUnchosen))
 		} else if err := s.check(*s.value); err != nil {
 			faults = append(faults, keyError(s.key, err))

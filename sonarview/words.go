@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/profiletext"
 )
 
 // vocabulary is [Words], checked and in lower case.
@@ -21,14 +22,12 @@ type dictionary[W ~string] map[string]W
 
 // translate returns our word for theirs or, if there is none, theirs in lower case.
 func (d dictionary[W]) translate(theirs string) W {
-	theirs = foldWord(theirs)
+	theirs = profiletext.FoldWord(theirs)
 	if ours, ok := d[theirs]; ok {
 		return ours
 	}
 	return W(theirs)
 }
-
-func foldWord(word string) string { return strings.ToLower(strings.TrimSpace(word)) }
 
 func (w Words) clone() Words {
 	return Words{cloneWords(w.Scopes), cloneWords(w.Statuses), cloneWords(w.SignerStatuses)}
@@ -38,7 +37,7 @@ func (w Words) clone() Words {
 func cloneWords[W ~string](words map[string]W) map[string]W {
 	words = maps.Clone(words)
 	for theirs, ours := range words {
-		words[theirs] = W(foldWord(string(ours)))
+		words[theirs] = W(profiletext.FoldWord(string(ours)))
 	}
 	return words
 }
@@ -56,13 +55,13 @@ func newDictionary[W ~string](key string, words map[string]W, known ...W) (dicti
 	d := dictionary[W]{}
 	var faults []error
 	for _, spelled := range slices.Sorted(maps.Keys(words)) {
-		theirs, ours := foldWord(spelled), words[spelled]
+		theirs, ours := profiletext.FoldWord(spelled), words[spelled]
 		var fault error
 		switch earlier, repeated := d[theirs]; {
 		case theirs == "":
 			fault = errors.New("maps an empty word; remove that entry")
-		case strings.EqualFold(string(ours), placeholder):
-			fault = fmt.Errorf("is still %q; it must be one of %q", placeholder, known)
+		case strings.EqualFold(string(ours), profiletext.Placeholder):
+			fault = fmt.Errorf("is still %q; it must be one of %q", profiletext.Placeholder, known)
 		case !slices.Contains(known, ours):
 			fault = fmt.Errorf("must be one of %q", known)
 		case slices.Contains(known, W(theirs)) && W(theirs) != ours:

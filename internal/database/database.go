@@ -16,9 +16,11 @@ import (
 // ErrBusy is work that got no connection in time, and so did not start.
 var ErrBusy = errors.New("dedupe: every database connection is busy, so the receiver was not started; if this goes on, make the pool larger")
 
-// FinishTimeout bounds a write that records what has happened. It cannot use the
-// receiver's context: work that succeeded at its deadline still needs its mark.
-const FinishTimeout = 30 * time.Second
+// Finishing returns the context for a write that records what has happened. It
+// outlasts ctx: work that succeeded at its deadline still needs its mark.
+func Finishing(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+}
 
 // unlimited is how many connections we take from a pool that states no limit.
 const unlimited = 32
@@ -106,7 +108,7 @@ func (db *DB) Begin(ctx context.Context, impatient bool, first func(Session) err
 
 // Commit makes the transaction's writes last.
 func (t *Transaction) Commit() error {
-	ctx, cancel := context.WithTimeout(context.Background(), FinishTimeout)
+	ctx, cancel := Finishing(context.Background())
 	defer cancel()
 	return t.Tx.Commit(ctx)
 }
@@ -118,7 +120,7 @@ func (t *Transaction) Close() {
 }
 
 func (t *Transaction) rollback() {
-	ctx, cancel := context.WithTimeout(context.Background(), FinishTimeout)
+	ctx, cancel := Finishing(context.Background())
 	defer cancel()
 	t.Tx.Rollback(ctx)
 }

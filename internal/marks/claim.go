@@ -144,7 +144,7 @@ func (c *claim) commit(ctx context.Context) (err error) {
 		if c.job.Unmarked {
 			return nil
 		}
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), database.FinishTimeout)
+		ctx, cancel := database.Finishing(ctx)
 		defer cancel()
 		if t, err = c.begin(ctx, false); err != nil {
 			return err

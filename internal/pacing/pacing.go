@@ -2,12 +2,22 @@
 // "slow down", so that one such answer slows all its workers rather than one call.
 package pacing
 
-import "context"
+import (
+	"context"
+	"net/http"
+	"time"
+)
+
+// SlowDown reports whether an answer asks for fewer calls: a 429, or a 503 that
+// carries Retry-After.
+func SlowDown(status int, retryAfter time.Duration) bool {
+	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable && retryAfter > 0
+}
 
 type key struct{}
 
-// ByCaller returns a context under which the client does not retry a 429, or a
-// 503 that carries Retry-After, but returns it at once.
+// ByCaller returns a context under which the client does not retry a [SlowDown]
+// answer, but returns it at once.
 func ByCaller(ctx context.Context) context.Context { return context.WithValue(ctx, key{}, true) }
 
 // IsByCaller reports whether ctx comes from [ByCaller].

@@ -83,7 +83,7 @@ func (p *pacer) note(err error) (throttled bool) {
 	switch status := api.StatusCode; {
 	case err == nil:
 		p.succeeded, p.pauses = true, 0
-	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable && api.RetryAfter > 0:
+	case pacing.SlowDown(status, api.RetryAfter):
 		p.pause(api.RetryAfter, err)
 		return true
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, unreachable(err):

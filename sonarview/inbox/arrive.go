@@ -208,7 +208,7 @@ func (b *Inbox) describe(d *delivery) args {
 // discard removes a row for which there was no room, unless it has passed since. No
 // arrival of such a row is acknowledged, so none is lost.
 func (b *Inbox) discard(ctx context.Context, d *delivery) error {
-	ctx, cancel := finishing(ctx)
+	ctx, cancel := database.Finishing(ctx)
 	defer cancel()
 	if _, err := b.exec(ctx, "removing the delivery", `DELETE FROM sonarsign_deliveries WHERE`+thisDelivery+`AND surplus AND weight > 0`, d.args()); err != nil {
 		return fmt.Errorf("%w (%w)", errFull, err)

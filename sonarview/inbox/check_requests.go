@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/database"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/internal/marks"
 	"github.com/sonarview-go/sonarsign/internal/panics"
@@ -63,7 +64,7 @@ func (c *check) requestTask(ctx context.Context) func(*tracked) sweep.Task {
 			}
 			tally.RequestID, tally.Token = r.ID, r.Token
 
-			ctx, cancel := finishing(ctx)
+			ctx, cancel := database.Finishing(ctx)
 			defer cancel()
 			_, saveErr := c.exec(ctx, "recording the check", release, args{
 				"envelope": eventkey.Envelope(r.Token), "lease": r.dueAt.Int64, "due_at": due, "checked_at": max(r.checkedAt.UnixMicro(), 0),

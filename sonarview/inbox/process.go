@@ -89,10 +89,11 @@ func (b *Inbox) process(ctx context.Context, d *delivery, r *tracked, done event
 
 	e := d.event
 	standing, contradiction := b.standing(b.record(&r.Request), e.Common(), &d.origin)
+	pending := b.pending(e, done)
 	switch {
 	case r.Done:
 		return verdict{standing: standing, outcome: OutcomeIgnored, err: webhook.ErrSkip}
-	case len(b.pending(e, done)) == 0:
+	case len(pending) == 0:
 		return verdict{standing: standing, outcome: OutcomeDuplicate}
 	case contradiction != nil:
 		return verdict{standing: standing, outcome: OutcomeRejected, err: contradiction}
@@ -104,9 +105,9 @@ func (b *Inbox) process(ctx context.Context, d *delivery, r *tracked, done event
 		if e, err = b.confirm(ctx, e, &r.Request, via); err != nil {
 			return unconfirmed(err)
 		}
-		standing = StandingConfirmed
+		standing, pending = StandingConfirmed, b.pending(e, done)
 	}
-	return b.apply(ctx, d, r, standing, b.pending(e, done), via)
+	return b.apply(ctx, d, r, standing, pending, via)
 }
 
 // giveWay fails if e's key proves nothing, and a delivery of the same event whose key

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"time"
+
+	"github.com/sonarview-go/sonarsign/internal/database"
 )
 
 // settleDelivery never takes back "processed", or what was learned of the standing.
@@ -36,7 +38,7 @@ func (b *Inbox) settle(ctx context.Context, d *delivery, v verdict, wait time.Du
 	if wait > 0 {
 		a["failures"] = int64(1)
 	}
-	ctx, cancel := finishing(ctx)
+	ctx, cancel := database.Finishing(ctx)
 	defer cancel()
 	_, err := b.exec(ctx, "recording the outcome", settleDelivery, a)
 	return err

@@ -65,12 +65,6 @@ func failed(doing string, err error) error {
 	return fmt.Errorf("inbox: %s: %w", doing, err)
 }
 
-// finishing returns the context for a write that records what has happened, even
-// if ctx has ended.
-func finishing(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), database.FinishTimeout)
-}
-
 // moment is a time as the tables hold it: microseconds since 1970, or 0 for never.
 type moment = int64
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sonarview-go/sonarsign/internal/jsonpath"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/errtext"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/dialect"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/secrettext"
 )
@@ -49,7 +50,7 @@ func (a *account) options() (*sonarview.Options, error) {
 		}
 		var err error
 		if opts, err = sonarview.ParseProfile(a.profileFile); err != nil {
-			return nil, usagef("%s: %s", path, explain(err))
+			return nil, usagef("%s: %s", path, errtext.Explain(err))
 		}
 	}
 	if a.authHeader != "" {

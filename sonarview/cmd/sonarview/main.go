@@ -12,6 +12,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/errtext"
 )
 
 const overview = `Usage: sonarview COMMAND [flags] [arguments]
@@ -70,7 +72,7 @@ func (a *app) main(ctx context.Context, args []string) (exit int) {
 	if err == nil {
 		return 0
 	}
-	a.warn("sonarview: %s", explain(err))
+	a.warn("sonarview: %s", errtext.Explain(err))
 	if errors.As(err, new(usageError)) {
 		return 2
 	}

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"unicode"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/sonarview"
 )
 
 // say prints one line of results, and warn one of anything else.
@@ -41,16 +39,6 @@ func (w *checkedWriter) Write(p []byte) (int, error) {
 		w.err = err
 	}
 	return n, err
-}
-
-// explain adds the API's own words, which the library keeps out of its errors.
-func explain(err error) string {
-	text := strings.ReplaceAll(strings.TrimPrefix(err.Error(), "sonarview: "), "\nsonarview: ", ". Also, ")
-	var api *sonarview.APIError
-	if errors.As(err, &api) && api.Message != "" {
-		return fmt.Sprintf("%s (the API says: %s)", text, api.Message)
-	}
-	return text
 }
 
 // sayEnvelope prints a heading and the envelope, then a line for each signer.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/errtext"
 )
 
 const idsHelp = `
@@ -121,7 +122,7 @@ func callInOrder(ctx context.Context, stop context.CancelCauseFunc, client *sona
 					r.Token = r.Request.Token
 				}
 				if err != nil {
-					r.Error = explain(err)
+					r.Error = errtext.Explain(err)
 				}
 				if statusOf(err) == http.StatusUnauthorized {
 					stop(err)

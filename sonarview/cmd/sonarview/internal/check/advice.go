@@ -7,11 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-)
 
-// placeholder stands in the printed profile for each value that the user must
-// choose. The check fails whenever it prints one.
-const placeholder = "CHOOSE"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/profiletext"
+)
 
 // advice is how the profile has to change.
 type advice struct {
@@ -49,7 +47,7 @@ func (a *advice) next() profile {
 	maps.Copy(next, a.added)
 	for _, ch := range a.choices {
 		if !ch.keep {
-			next[ch.key] = placeholder
+			next[ch.key] = profiletext.Placeholder
 		}
 	}
 	return next
@@ -77,7 +75,7 @@ func (a *advice) steps() (lines []string) {
 	lines = append(lines, "", "This is your profile, with any new lines. The flag -write FILE saves it, and -profile FILE reads it:", "")
 	lines = append(lines, next.lines()...)
 	if len(next.unchosen()) > 0 {
-		lines = append(lines, "", fmt.Sprintf("Replace each %q in the file with a value from below. Use the provider's docs to decide.", placeholder))
+		lines = append(lines, "", fmt.Sprintf("Replace each %q in the file with a value from below. Use the provider's docs to decide.", profiletext.Placeholder))
 	}
 	// In the order of the file. Words of one kind share their list of meanings.
 	choices := slices.SortedFunc(slices.Values(a.choices), func(a, b choice) int { return strings.Compare(a.key, b.key) })

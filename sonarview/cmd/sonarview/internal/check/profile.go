@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/profiletext"
 )
 
 // profile has the value of each key. A word is a key too, such as "words.scopes.org".
@@ -42,7 +43,7 @@ func addWords[W ~string](p profile, v vocabulary, words map[string]W) {
 
 // unchosen returns the keys that hold the placeholder.
 func (p profile) unchosen() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(p)), func(key string) bool { return strings.TrimSpace(p[key]) != placeholder })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p)), func(key string) bool { return strings.TrimSpace(p[key]) != profiletext.Placeholder })
 }
 
 // lines writes the profile as a file.

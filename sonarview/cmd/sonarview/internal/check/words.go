@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/profiletext"
 )
 
 // vocabulary is one part of the profile's "words".
@@ -39,15 +40,13 @@ var (
 
 // translate returns our word for the provider's, or "" if the profile has none.
 func (c *checker) translate(v vocabulary, word string) string {
-	if slices.ContainsFunc(v.ours, func(o option) bool { return o.value == foldWord(word) }) {
-		return foldWord(word)
+	if slices.ContainsFunc(v.ours, func(o option) bool { return o.value == profiletext.FoldWord(word) }) {
+		return profiletext.FoldWord(word)
 	}
 	return c.current[v.keyOf(word)]
 }
 
-func (v vocabulary) keyOf(word string) string { return v.key + "." + foldWord(word) }
-
-func foldWord(word string) string { return strings.ToLower(strings.TrimSpace(word)) }
+func (v vocabulary) keyOf(word string) string { return v.key + "." + profiletext.FoldWord(word) }
 
 // knows tests whether each value of a field has a translation.
 func (c *checker) knows(v vocabulary) func(*field) bool {
