@@ -8,6 +8,7 @@ import (
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/errtree"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
+	"github.com/sonarview-go/sonarsign/internal/jsonpath"
 	"github.com/sonarview-go/sonarsign/internal/marks"
 	"github.com/sonarview-go/sonarsign/internal/panics"
 	"github.com/sonarview-go/sonarsign/internal/truth"
@@ -24,7 +25,7 @@ var (
 
 	errViewUnseen    = fmt.Errorf("inbox: the view is not proven, and the API lists no signers that could confirm it: %w", webhook.ErrSkip)
 	errRefusalUnseen = errors.New("inbox: the refusal is not proven, and the API lists no signers that could confirm it, so it is held; " +
-		"set status.signers in the profile, or Options.SoleOrganization if your account has one organization")
+		"set status.signers and status.signer_status in the profile, or Options.SoleOrganization if your account has one organization")
 )
 
 // delivery is a row of sonarsign_deliveries, while someone works on it.
@@ -127,7 +128,8 @@ func (b *Inbox) giveWay(ctx context.Context, e events.Event) error {
 // confirm returns e as the API tells it.
 func (b *Inbox) confirm(ctx context.Context, e events.Event, r *Request, via caller) (events.Event, error) {
 	return b.record(r).Confirm(e, func() (*sonarview.Request, error) {
-		switch noSigners := b.profile.Fields.Status.Signers == "-"; {
+		fields := &b.profile.Fields.Status
+		switch noSigners := fields.Signers == jsonpath.None || fields.SignerStatus == jsonpath.None; {
 		case noSigners && e.Common().Type == events.TypeDocViewed:
 			return nil, errViewUnseen
 		case noSigners && e.Common().Type == events.TypeDocRefused:

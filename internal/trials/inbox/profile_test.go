@@ -75,6 +75,16 @@ func TestAStatusWithNoNumberStillConfirms(t *testing.T) {
 func TestWithNoSignersOnlyEndingsAreConfirmed(t *testing.T) {
 	var profile sonarview.Options
 	profile.Fields.Status.Signers = "-"
+	onlyEndingsAreConfirmed(t, profile)
+}
+
+func TestWithNoSignerStatusOnlyEndingsAreConfirmed(t *testing.T) {
+	var profile sonarview.Options
+	profile.Fields.Status.SignerStatus = "-"
+	onlyEndingsAreConfirmed(t, profile)
+}
+
+func onlyEndingsAreConfirmed(t *testing.T, profile sonarview.Options) {
 	onEachStore(t, setup{profile: profile}, func(t *testing.T, w *world) {
 		r, missed := w.loan("loan-1"), w.loan("missed")
 		w.must(w.View(r.ID, 0))
