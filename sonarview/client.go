@@ -19,8 +19,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/sonarview-go/sonarsign/internal/loopback"
 	"github.com/sonarview-go/sonarsign/internal/option"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/loopback"
 )
 
 // Client calls the API. It is safe for concurrent use and needs no closing.

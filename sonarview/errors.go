@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sonarview-go/sonarsign/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/jsonpath"
 )
 
 // ErrTooLarge is a reply over 8 MiB, or a PDF over Options.MaxDownloadBytes.

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sonarview-go/sonarsign/internal/loopback"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/loopback"
 )
 
 // ErrForbiddenLink is a PDF link, or a redirect from one, that is not https,

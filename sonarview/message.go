@@ -3,7 +3,7 @@ package sonarview
 import (
 	"github.com/go-faster/jx"
 
-	"github.com/sonarview-go/sonarsign/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/jsonpath"
 )
 
 // maxMessageDepth bounds the work on a reply that is nested without end.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"github.com/sonarview-go/sonarsign/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/jsonpath"
 )
 
 // ParseProfile reads a profile: a JSON file that says how the provider's API

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-faster/jx"
 
-	"github.com/sonarview-go/sonarsign/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/jsonpath"
 )
 
 const maxReplyBytes = 8 << 20

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/sonarview-go/sonarsign/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/jsonpath"
 )
 
 const resendPath = "/v1/webhook/resend"

@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/go-retryablehttp"
 
 	"github.com/sonarview-go/sonarsign/internal/option"
-	"github.com/sonarview-go/sonarsign/internal/pacing"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/pacing"
 )
 
 const firstRetryWait = 250 * time.Millisecond

@@ -7,7 +7,7 @@ import (
 	"github.com/go-faster/jx"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/sonarview/internal/secrettext"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/profiletext"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -75,7 +75,7 @@ func readSecretValue(item object, fields *SecretFields) (string, *ContractError)
 	if misfit != nil {
 		return "", misfit
 	}
-	key, ok := secrettext.Decode(fields.Encoding, text)
+	key, ok := profiletext.DecodeSecret(fields.Encoding, text)
 	if !ok {
 		return "", item.misfit(field{"secrets.encoding", f.path}, "is not valid "+fields.Encoding)
 	}

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sonarview-go/sonarsign/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/jsonpath"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/profiletext"
-	"github.com/sonarview-go/sonarsign/sonarview/internal/secrettext"
 )
 
 // none is the value of a setting that the provider has no use for.
@@ -149,7 +148,7 @@ func checkList(path string) error {
 }
 
 func checkEncoding(name string) error {
-	if !slices.Contains(secrettext.Encodings(), name) {
+	if !slices.Contains(profiletext.SecretEncodings(), name) {
 		return errors.New(`must be "text", "base64" or "hex"`)
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/sonarview-go/sonarsign/internal/option"
-	"github.com/sonarview-go/sonarsign/internal/panics"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 )
 
 // A real new key gets 503 until a backoff ends, so our own is short, and the one
@@ -68,7 +68,7 @@ func (c *SecretCache) fetchKeys() (keyring, error) {
 	var list []Secret
 	done := make(chan error, 1)
 	go func() {
-		done <- panics.Catch(func() (err error) {
+		done <- usercode.Catch(func() (err error) {
 			list, err = c.fetch(ctx)
 			return err
 		})

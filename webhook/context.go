@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sonarview-go/sonarsign/internal/receipt"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 )
 
 type deliveryKey struct{}
@@ -25,7 +25,7 @@ func FromContext(ctx context.Context) (Delivery, bool) {
 // sender hangs up.
 type values struct {
 	delivery *Delivery // behind a pointer, which keeps fmt from printing the body
-	receipt  receipt.Receipt
+	receipt  usercode.Receipt
 
 	mu   sync.RWMutex
 	host context.Context
@@ -39,7 +39,7 @@ func (c *values) Value(key any) any {
 	switch key.(type) {
 	case deliveryKey:
 		return c.delivery
-	case receipt.Key:
+	case usercode.ReceiptKey:
 		return &c.receipt
 	}
 	c.mu.RLock()

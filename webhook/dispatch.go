@@ -10,9 +10,8 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/errtree"
 	"github.com/sonarview-go/sonarsign/internal/intake"
-	"github.com/sonarview-go/sonarsign/internal/panics"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 )
 
 // Handler returns an endpoint that verifies each delivery, decodes it and calls
@@ -115,17 +114,17 @@ func (v *Verifier) run(host context.Context, x *exchange, fn func(context.Contex
 	x.ctx = ctx
 	defer v.unwatch(v.watch(x))
 
-	err := panics.Catch(func() error { return fn(ctx) })
+	err := usercode.Catch(func() error { return fn(ctx) })
 	x.duplicate = parent.receipt.Duplicate()
 	if err == nil {
 		return nil
 	}
 
-	var panicked *panics.Error
+	var panicked *usercode.Panic
 	switch {
 	case errors.As(err, &panicked):
 		return fmt.Errorf("%w: %w", ErrReceiverPanicked, err)
-	case errtree.Only(err, ErrSkip), errors.Is(err, events.ErrWrongOrganization):
+	case usercode.Only(err, ErrSkip), errors.Is(err, events.ErrWrongOrganization):
 		return err
 	case expired(ctx):
 		return fmt.Errorf("%w: %w", ErrReceiverTimeout, err)

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/wire"
+	"github.com/sonarview-go/sonarsign/webhook/internal/wire"
 )
 
 // Forward returns a [Receiver] that posts each event to h, so that a handler

@@ -9,8 +9,8 @@ import (
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/intake"
-	"github.com/sonarview-go/sonarsign/internal/receipt"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
@@ -35,7 +35,7 @@ func TestKeeperSeesEverySignedDelivery(t *testing.T) {
 		"junk accepted": {junk, func(context.Context, intake.Arrival) error { return nil }, events.ErrInvalidPayload, "processed"},
 		"not stored":    {junk, func(_ context.Context, a intake.Arrival) error { return errors.Join(a.Err, io.EOF) }, events.ErrInvalidPayload, "receiver_failed"},
 		"panic":         {junk, func(context.Context, intake.Arrival) error { panic("boom") }, events.ErrInvalidPayload, "receiver_panicked"},
-		"duplicate":     {string(body), func(ctx context.Context, _ intake.Arrival) error { receipt.From(ctx).Note(true); return nil }, nil, "duplicate"},
+		"duplicate":     {string(body), func(ctx context.Context, _ intake.Arrival) error { usercode.ReceiptFrom(ctx).Note(true); return nil }, nil, "duplicate"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			payload, calls := []byte(c.payload), 0

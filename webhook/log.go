@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/errtree"
 	"github.com/sonarview-go/sonarsign/internal/option"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 )
 
 // Anyone can send an HTTP request whose signature does not hold, so those get
@@ -23,7 +23,7 @@ const (
 func (v *Verifier) logSkip(ctx context.Context, x *exchange, err error) {
 	if _, unknown := x.event.(*events.Unknown); unknown {
 		option.Logger(v.opts.Logger).WarnContext(ctx, "sonarsign: skipped an event of unknown type", "event", x.event, "reason", err)
-	} else if errtree.Explained(err, ErrSkip) {
+	} else if usercode.Explained(err, ErrSkip) {
 		option.Logger(v.opts.Logger).WarnContext(ctx, "sonarsign: skipped an event", "event", x.event, "reason", err)
 	}
 }

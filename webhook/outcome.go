@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/errtree"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 )
 
 // Outcome is how a delivery ended. The set is closed, so it is fit for a metric's
@@ -76,7 +76,7 @@ func judge(err error) (Outcome, int) {
 	if err == nil {
 		return OutcomeProcessed, http.StatusOK
 	}
-	if errtree.Only(err, ErrSkip) {
+	if usercode.Only(err, ErrSkip) {
 		return OutcomeSkipped, http.StatusOK
 	}
 	for _, v := range verdicts {

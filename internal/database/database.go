@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 	"weak"
-
-	"github.com/sonarview-go/sonarsign/internal/keylock"
 )
 
 // ErrBusy is work that got no connection in time, and so did not start.
@@ -37,7 +35,7 @@ type DB struct {
 // of them could still take every connection.
 type Shared struct {
 	// Running holds the events that are with a receiver.
-	Running keylock.Locks[string]
+	Running Locks[string]
 	gate    *gate
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/database"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/internal/intake"
-	"github.com/sonarview-go/sonarsign/internal/receipt"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -62,7 +62,7 @@ func (k keeper) Keep(ctx context.Context, arrival intake.Arrival) error {
 		b.warnOfNoCheck(ctx)
 	}
 	if v.outcome == OutcomeDuplicate {
-		receipt.From(ctx).Note(true)
+		usercode.ReceiptFrom(ctx).Note(true)
 	}
 	return v.err
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/sweep"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/sweep"
 	"github.com/sonarview-go/sonarsign/sonarview/reconcile"
 	"github.com/sonarview-go/sonarsign/webhook"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/database"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
-	"github.com/sonarview-go/sonarsign/internal/sweep"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/sweep"
 )
 
 // wake makes the held deliveries due whose token is now tracked, or about which the

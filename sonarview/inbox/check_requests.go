@@ -11,11 +11,10 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/database"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/internal/marks"
-	"github.com/sonarview-go/sonarsign/internal/panics"
-	"github.com/sonarview-go/sonarsign/internal/receipt"
-	"github.com/sonarview-go/sonarsign/internal/sweep"
-	"github.com/sonarview-go/sonarsign/internal/truth"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/sweep"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/truth"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -45,7 +44,7 @@ func (c *check) requestTask(ctx context.Context) func(*tracked) sweep.Task {
 			var closed bool
 			err := sweep.ErrStopped
 			if !c.run.Stopped() {
-				err = panics.Isolate(func() (err error) {
+				err = usercode.Isolate(func() (err error) {
 					closed, err = c.examine(ctx, r, tally)
 					return err
 				})
@@ -127,7 +126,7 @@ func (c *check) recoverAll(ctx context.Context, r *tracked, list []events.Event,
 func (b *Inbox) recovering(r *Request) webhook.Receiver {
 	return webhook.ReceiverFunc(func(ctx context.Context, e events.Event) error {
 		duplicate, err := b.once(ctx, e, r, marks.Job{With: []string{logEvent}, Args: args{"digest": nil}})
-		receipt.From(ctx).Note(duplicate)
+		usercode.ReceiptFrom(ctx).Note(duplicate)
 		return err
 	})
 }

@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
-	"github.com/sonarview-go/sonarsign/internal/sweep"
-	"github.com/sonarview-go/sonarsign/internal/truth"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/sweep"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/truth"
 )
 
 // Resend asks the provider to deliver a completion again, as

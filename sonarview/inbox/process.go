@@ -6,13 +6,12 @@ import (
 	"fmt"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/errtree"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
-	"github.com/sonarview-go/sonarsign/internal/jsonpath"
 	"github.com/sonarview-go/sonarsign/internal/marks"
-	"github.com/sonarview-go/sonarsign/internal/panics"
-	"github.com/sonarview-go/sonarsign/internal/truth"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/truth"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -71,7 +70,7 @@ func (live) ask(ctx context.Context, query func(context.Context) (*sonarview.Req
 }
 
 func (live) receive(ctx context.Context, e events.Event, r webhook.Receiver) error {
-	return panics.Catch(func() error { return r.Receive(ctx, e) })
+	return usercode.Catch(func() error { return r.Receive(ctx, e) })
 }
 
 // process decides a stored delivery's fate, and runs the receiver if it passes. r
@@ -227,7 +226,7 @@ func (b *Inbox) apply(ctx context.Context, d *delivery, r *tracked, standing Sta
 			if eventName(e) != "" { // The row changed with the mark.
 				d.standing, d.outcome, d.retrying = standing, OutcomeProcessed, d.retrying && !last
 			}
-		case errtree.Only(err, webhook.ErrSkip):
+		case usercode.Only(err, webhook.ErrSkip):
 			if v.outcome != OutcomeProcessed && i == len(list)-1 {
 				v.outcome, v.err = OutcomeSkipped, err
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/internal/marks"
-	"github.com/sonarview-go/sonarsign/internal/truth"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/truth"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 

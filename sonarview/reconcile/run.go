@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/sonarview-go/sonarsign/internal/sweep"
-	"github.com/sonarview-go/sonarsign/internal/truth"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/sweep"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/truth"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/jsonpath"
 	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/dialect"
-	"github.com/sonarview-go/sonarsign/sonarview/internal/secrettext"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/profiletext"
 )
 
 // object is a JSON object whose names come from the profile.
@@ -36,7 +36,7 @@ func (s *Server) serveSecrets(w http.ResponseWriter, _ *http.Request, _ string) 
 		}
 		items = append(items, object{}.
 			with(fields.KeyID, k.KeyID).
-			with(fields.Secret, secrettext.Encode(fields.Encoding, k.Reveal())).
+			with(fields.Secret, profiletext.EncodeSecret(fields.Encoding, k.Reveal())).
 			with(fields.Scope, dialect.Word(s.profile.Words.Scopes, k.Scope)).
 			with(fields.Organization, nullable(k.Organization)))
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sonarview-go/sonarsign/internal/database"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
-	"github.com/sonarview-go/sonarsign/internal/keylock"
 	"github.com/sonarview-go/sonarsign/internal/option"
 )
 
@@ -23,7 +23,7 @@ type MemoryOptions struct {
 // where a repeated effect costs money, use [SQL].
 type Memory struct {
 	opts    MemoryOptions
-	running keylock.Locks[mark]
+	running database.Locks[mark]
 
 	mu         sync.Mutex
 	order      list.List // of mark, oldest first

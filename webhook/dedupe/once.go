@@ -20,7 +20,7 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/database"
 	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/internal/marks"
-	"github.com/sonarview-go/sonarsign/internal/receipt"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -96,7 +96,7 @@ func (o *once) Receive(ctx context.Context, e events.Event) error {
 	if ctx.Value(u) != nil {
 		return errNested
 	}
-	seen := receipt.From(ctx)
+	seen := usercode.ReceiptFrom(ctx)
 	if !seen.Claim(u, o) {
 		return errSharedMark
 	}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/wire"
+	"github.com/sonarview-go/sonarsign/webhook/internal/wire"
 )
 
 // Token is the envelope token of a payload whose event has none.

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/panics"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe/dedupetest"
@@ -107,7 +107,7 @@ func TestMarkAndWritesCommitTogether(t *testing.T) {
 			"panic":    func(*sql.Tx) error { panic("boom") },
 			"rollback": (*sql.Tx).Rollback,
 		} {
-			err := panics.Catch(func() error {
+			err := usercode.Catch(func() error {
 				return r.Do(t.Context(), keyOf("a"), func(ctx context.Context) error {
 					testkit.Must(t, pay(ctx))
 					tx, _ := dedupe.Tx(ctx)

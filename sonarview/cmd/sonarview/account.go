@@ -5,11 +5,11 @@ import (
 	"flag"
 	"strings"
 
-	"github.com/sonarview-go/sonarsign/internal/jsonpath"
 	"github.com/sonarview-go/sonarsign/sonarview"
-	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/errtext"
+	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/check"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/dialect"
-	"github.com/sonarview-go/sonarsign/sonarview/internal/secrettext"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/profiletext"
 )
 
 // account reaches the API, as the environment, the profile and the flags describe it.
@@ -50,7 +50,7 @@ func (a *account) options() (*sonarview.Options, error) {
 		}
 		var err error
 		if opts, err = sonarview.ParseProfile(a.profileFile); err != nil {
-			return nil, usagef("%s: %s", path, errtext.Explain(err))
+			return nil, usagef("%s: %s", path, check.Explain(err))
 		}
 	}
 	if a.authHeader != "" {
@@ -96,7 +96,7 @@ func (a *account) client() (*sonarview.Client, error) {
 func (a *app) offlineKey(profile *sonarview.Options) (string, error) {
 	// A file saved on Windows leaves a line ending.
 	text := strings.TrimRight(a.getenv("SONARVIEW_WEBHOOK_SECRET"), "\r\n")
-	key, ok := secrettext.Decode(profile.Fields.Secrets.Encoding, text)
+	key, ok := profiletext.DecodeSecret(profile.Fields.Secrets.Encoding, text)
 	if !ok {
 		return "", usagef("the profile's secrets.encoding is %q, but SONARVIEW_WEBHOOK_SECRET is not in that encoding; "+
 			"write the secret as the provider shows it", profile.Fields.Secrets.Encoding)

@@ -13,7 +13,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/errtext"
+	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/check"
 )
 
 const overview = `Usage: sonarview COMMAND [flags] [arguments]
@@ -72,7 +72,7 @@ func (a *app) main(ctx context.Context, args []string) (exit int) {
 	if err == nil {
 		return 0
 	}
-	a.warn("sonarview: %s", errtext.Explain(err))
+	a.warn("sonarview: %s", check.Explain(err))
 	if errors.As(err, new(usageError)) {
 		return 2
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/sonarview"
-	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/errtext"
+	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/check"
 )
 
 const idsHelp = `
@@ -122,7 +122,7 @@ func callInOrder(ctx context.Context, stop context.CancelCauseFunc, client *sona
 					r.Token = r.Request.Token
 				}
 				if err != nil {
-					r.Error = errtext.Explain(err)
+					r.Error = check.Explain(err)
 				}
 				if statusOf(err) == http.StatusUnauthorized {
 					stop(err)

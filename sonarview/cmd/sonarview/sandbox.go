@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/loopback"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/loopback"
 )
 
 const defaultSandboxAddr = "127.0.0.1:7780"

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/loopback"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/loopback"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 )
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/jsonpath"
 	"github.com/sonarview-go/sonarsign/sonarview"
-	"github.com/sonarview-go/sonarsign/sonarview/internal/secrettext"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/profiletext"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -115,10 +115,10 @@ func diagnose(ctx context.Context, store webhook.SecretStore, encoding string, b
 		return "; it matches without the final newline, CRLF line ends or byte order mark that saving the file added"
 	}
 
-	for _, other := range secrettext.Encodings() {
+	for _, other := range profiletext.SecretEncodings() {
 		if holds(storeFunc(func(ctx context.Context, id string) (webhook.Secret, error) {
 			secret, err := store.Secret(ctx, id)
-			key, _ := secrettext.Decode(other, secrettext.Encode(encoding, secret.Reveal())) // A failure gives a wrong key.
+			key, _ := profiletext.DecodeSecret(other, profiletext.EncodeSecret(encoding, secret.Reveal())) // A failure gives a wrong key.
 			return webhook.NewSecret(id, key), err
 		}), body) {
 			return fmt.Sprintf("; it matches if the secret is read as %s, so set secrets.encoding to %q in the profile", other, other)

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/jsonpath"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/jsonpath"
 )
 
 // Complete returns the profile in opts, which may be nil, with its defaults

@@ -1,5 +1,5 @@
-// Package profiletext holds the spelling on which the client, which reads a
-// profile, and sonarview check, which writes one, must agree.
+// Package profiletext holds the spellings on which the client, the fake provider and
+// the command must agree: those of a profile, and of a signing key under it.
 package profiletext
 
 import "strings"

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sonarview-go/sonarsign/internal/panics"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 )
 
@@ -31,7 +31,7 @@ func CheckLedger(ctx context.Context, l dedupe.Ledger) error {
 		{"a running event holds up its duplicates and nothing else", checkRunning},
 	} {
 		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-		if err := panics.Catch(func() error { return c.check(ctx, l) }); err != nil {
+		if err := usercode.Catch(func() error { return c.check(ctx, l) }); err != nil {
 			broken = append(broken, fmt.Errorf("%s: %w", c.promise, err))
 		}
 		cancel()
@@ -70,7 +70,7 @@ func checkFailure(ctx context.Context, l dedupe.Ledger) error {
 	if err := l.Do(ctx, key, func(context.Context) error { return failure }); !errors.Is(err, failure) {
 		return errors.Join(errors.New("the function's error was not returned"), err)
 	}
-	if panics.Catch(func() error { return l.Do(ctx, key, func(context.Context) error { panic(failure) }) }) == nil {
+	if usercode.Catch(func() error { return l.Do(ctx, key, func(context.Context) error { panic(failure) }) }) == nil {
 		return errors.New("a panic ended in success")
 	}
 	return expect(ctx, l, true, key)

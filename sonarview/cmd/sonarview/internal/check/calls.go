@@ -3,8 +3,6 @@ package check
 import (
 	"io"
 	"net/http"
-
-	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/errtext"
 )
 
 const maxReplyBytes = 8 << 20
@@ -65,18 +63,18 @@ func (c *checker) reached(row assumption, route string, a answer) bool {
 		c.note(routes, holds, "The routes that were tried exist.")
 		return true
 	case a.status == http.StatusUnauthorized, a.status == http.StatusForbidden:
-		c.note(authentication, fails, "%s", errtext.Explain(a.err))
+		c.note(authentication, fails, "%s", Explain(a.err))
 		c.note(authentication, fails, "If SONARVIEW_API_KEY is right, set auth.header and auth.scheme in the profile.")
 		c.note(row, untried, "The API refused the call.")
 	case a.noRoute():
-		c.note(routes, fails, "%s", errtext.Explain(a.err))
+		c.note(routes, fails, "%s", Explain(a.err))
 		c.note(routes, fails, "Look for this route in the provider's docs, and set %s in the profile.", route)
 		c.note(row, untried, "The API did not find the route, or the signature request.")
 	case a.status == 0 && c.findings[host].verdict != holds:
-		c.note(host, fails, "%s", errtext.Explain(a.err))
+		c.note(host, fails, "%s", Explain(a.err))
 		c.note(host, fails, "Correct SONARVIEW_BASE_URL.")
 	default:
-		c.incomplete(row, errtext.Explain(a.err))
+		c.incomplete(row, Explain(a.err))
 	}
 	return false
 }
@@ -91,7 +89,7 @@ func (c *checker) readable(row assumption, route string, a answer) bool {
 		return false
 	}
 	if a.json == nil {
-		c.note(row, fails, "%s", errtext.Explain(a.err))
+		c.note(row, fails, "%s", Explain(a.err))
 		c.note(row, fails, "Check SONARVIEW_BASE_URL, and %s in the profile.", route)
 	}
 	return a.json != nil
@@ -100,6 +98,6 @@ func (c *checker) readable(row assumption, route string, a answer) bool {
 // confirm gives the client the last word: a reply that it refused never holds.
 func (c *checker) confirm(row assumption, a answer) {
 	if a.err != nil && c.findings[row].verdict < fails {
-		c.note(row, fails, "%s", errtext.Explain(a.err))
+		c.note(row, fails, "%s", Explain(a.err))
 	}
 }

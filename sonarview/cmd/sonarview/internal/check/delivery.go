@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/sonarview/internal/secrettext"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/profiletext"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -57,8 +57,8 @@ func (d *delivery) encodingOf(text string) string {
 	if d == nil || text == d.keyID { // The id is public.
 		return ""
 	}
-	for _, encoding := range secrettext.Encodings() {
-		if secret, ok := secrettext.Decode(encoding, text); ok && d.verify(func(string) string { return secret }) == nil {
+	for _, encoding := range profiletext.SecretEncodings() {
+		if secret, ok := profiletext.DecodeSecret(encoding, text); ok && d.verify(func(string) string { return secret }) == nil {
 			return encoding
 		}
 	}

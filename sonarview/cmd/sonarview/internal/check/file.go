@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/sonarview-go/sonarsign/sonarview"
-	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/errtext"
 )
 
 func (c *checker) judgeFile(ctx context.Context) {
@@ -29,7 +28,7 @@ func (c *checker) judgeFile(ctx context.Context) {
 	default:
 		// The file's host is no judge of the API's credentials or routes.
 		c.show(pdfLink, a.json)
-		c.note(pdfLink, fails, "%s", errtext.Explain(a.err))
+		c.note(pdfLink, fails, "%s", Explain(a.err))
 		c.note(pdfLink, fails, "Check routes.signed_file and signed_file.url in the profile.")
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/sonarview"
-	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/errtext"
 )
 
 // resend asks for one resend, and reports whether the API accepted it.
@@ -19,7 +18,7 @@ func (c *checker) resend(ctx context.Context, id sonarview.RequestID) bool {
 	case a.err == nil:
 		c.note(resendBody, holds, "The API accepted the resend.")
 	case a.succeeded(), a.status == http.StatusBadRequest, a.status == http.StatusUnprocessableEntity:
-		c.note(resendBody, fails, "%s", errtext.Explain(a.err))
+		c.note(resendBody, fails, "%s", Explain(a.err))
 		c.show(resendBody, a.json)
 		// To try a name would be to send another resend, so none is ever certain.
 		ch := choice{key: "resend.number", ask: "Which field of the resend's body takes the number? The API's error has these names."}
@@ -30,7 +29,7 @@ func (c *checker) resend(ctx context.Context, id sonarview.RequestID) bool {
 		}
 		c.offer(ch)
 	case a.noRoute():
-		c.note(resendBody, fails, "%s", errtext.Explain(a.err))
+		c.note(resendBody, fails, "%s", Explain(a.err))
 		c.note(resendBody, fails, "The provider documents this route, so check the number, resend.number and SONARVIEW_BASE_URL.")
 	default:
 		c.reached(resendBody, "", a)

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/sonarview"
-	"github.com/sonarview-go/sonarsign/sonarview/cmd/sonarview/internal/errtext"
 )
 
 // sample is the status of one signature request. Its ID is 0 while only the
@@ -59,7 +58,7 @@ func (c *checker) askStatuses(ctx context.Context) {
 func (c *checker) askByToken(ctx context.Context, s *sample) {
 	again, route := c.askStatus(ctx, Ref{Token: s.request.Token})
 	if c.readable(status, route, again.answer) && again.err != nil {
-		c.note(status, fails, "The reply of %s must have the same shape as the reply of routes.status: %s", route, errtext.Explain(again.err))
+		c.note(status, fails, "The reply of %s must have the same shape as the reply of routes.status: %s", route, Explain(again.err))
 	}
 }
 
@@ -100,7 +99,7 @@ func (c *checker) findNumber(ctx context.Context, s *sample) {
 	case ofNamed.succeeded():
 		c.note(numbers, fails, "The number in status.id gives the status of another signature request. Check status.id and routes.status.")
 	default:
-		c.incomplete(numbers, errtext.Explain(ofNamed.err))
+		c.incomplete(numbers, Explain(ofNamed.err))
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sonarview-go/sonarsign/internal/jsonpath"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/jsonpath"
 )
 
 // decode returns nil unless data is JSON. Numbers keep their digits.

@@ -1,6 +1,4 @@
-// Package secrettext converts between a signing key's bytes and the text that the
-// provider shows for it. The profile key secrets.encoding names the encoding.
-package secrettext
+package profiletext
 
 import (
 	"encoding/base64"
@@ -8,11 +6,11 @@ import (
 	"strings"
 )
 
-// Encodings lists the encodings that a profile can name.
-func Encodings() []string { return []string{"text", "base64", "hex"} }
+// SecretEncodings lists the encodings that a profile can name.
+func SecretEncodings() []string { return []string{"text", "base64", "hex"} }
 
-// Encode writes a key's bytes as the secrets list would.
-func Encode(encoding, key string) string {
+// EncodeSecret writes a key's bytes as the secrets list would.
+func EncodeSecret(encoding, key string) string {
 	switch encoding {
 	case "base64":
 		return base64.StdEncoding.EncodeToString([]byte(key))
@@ -22,9 +20,9 @@ func Encode(encoding, key string) string {
 	return key
 }
 
-// Decode returns the key's bytes, or false if text is not in that encoding. Base64
+// DecodeSecret returns the key's bytes, or false if text is not in that encoding. Base64
 // may be in either alphabet, with or without padding: no text means two keys.
-func Decode(encoding, text string) (key string, ok bool) {
+func DecodeSecret(encoding, text string) (key string, ok bool) {
 	var (
 		decoded []byte
 		err     error

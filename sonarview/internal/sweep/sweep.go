@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/internal/option"
-	"github.com/sonarview-go/sonarsign/internal/panics"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/sonarview"
 )
 
@@ -79,7 +79,7 @@ func (r *Run[F]) Each(tasks iter.Seq2[Task, error]) {
 	slots := make(chan struct{}, r.opts.Concurrency)
 	var running sync.WaitGroup
 	defer running.Wait()
-	r.Fail(panics.Catch(func() error {
+	r.Fail(usercode.Catch(func() error {
 		for task, err := range tasks {
 			if err != nil {
 				return err
@@ -88,7 +88,7 @@ func (r *Run[F]) Each(tasks iter.Seq2[Task, error]) {
 			running.Go(func() {
 				defer func() { <-slots }()
 				var tally Tally
-				r.record(&tally, panics.Isolate(func() error { return task(&tally) }))
+				r.record(&tally, usercode.Isolate(func() error { return task(&tally) }))
 			})
 		}
 		return nil
@@ -122,7 +122,7 @@ func (r *Run[F]) record(t *Tally, err error) {
 	if r.opts.Progress == nil {
 		return
 	}
-	if err := panics.Isolate(func() error { r.opts.Progress(r.report); return nil }); err != nil {
+	if err := usercode.Isolate(func() error { r.opts.Progress(r.report); return nil }); err != nil {
 		r.stop(err)
 	}
 }

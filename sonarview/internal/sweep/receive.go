@@ -8,10 +8,8 @@ import (
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/database"
-	"github.com/sonarview-go/sonarsign/internal/errtree"
 	"github.com/sonarview-go/sonarsign/internal/option"
-	"github.com/sonarview-go/sonarsign/internal/panics"
-	"github.com/sonarview-go/sonarsign/internal/receipt"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -33,15 +31,15 @@ func (r *Run[F]) Receive(ctx context.Context, e events.Event, receiver webhook.R
 }
 
 func (r *Run[F]) receive(ctx context.Context, e events.Event, receiver webhook.Receiver) (duplicate bool, err error) {
-	var seen receipt.Receipt
-	ctx, cancel := context.WithTimeout(context.WithValue(ctx, receipt.Key{}, &seen), r.opts.Timeout)
+	var seen usercode.Receipt
+	ctx, cancel := context.WithTimeout(context.WithValue(ctx, usercode.ReceiptKey{}, &seen), r.opts.Timeout)
 	defer cancel()
 	about := e.Common().LogValue()
 	defer time.AfterFunc(max(r.opts.Timeout, r.opts.Timeout+time.Second), func() {
 		option.Logger(r.opts.Logger).ErrorContext(ctx,
 			"sonarsign: the receiver is still running after its timeout; pass its context to every call that can block", "event", about)
 	}).Stop()
-	err = panics.Isolate(func() error { return receiver.Receive(ctx, e) })
+	err = usercode.Isolate(func() error { return receiver.Receive(ctx, e) })
 	return seen.Duplicate(), err
 }
 
@@ -52,13 +50,13 @@ func (r *Run[F]) Recover(ctx context.Context, e events.Event, receiver webhook.R
 		tally.Duplicates++
 	case err == nil:
 		tally.Recovered++
-	case !errtree.Only(err, webhook.ErrSkip):
+	case !usercode.Only(err, webhook.ErrSkip):
 		return fmt.Errorf("%s: %w", e.Common().Type, err)
 	case e.Common().Type == events.TypeDocCompleted:
 		return fmt.Errorf("%w (%s)", ErrCompletionSkipped, err.Error())
 	default:
 		tally.Skipped++
-		if errtree.Explained(err, webhook.ErrSkip) {
+		if usercode.Explained(err, webhook.ErrSkip) {
 			option.Logger(r.opts.Logger).WarnContext(ctx, "sonarsign: skipped an event", "event", e, "reason", err)
 		}
 	}

@@ -1,5 +1,4 @@
-// Package errtext words the client's errors for the person at the terminal.
-package errtext
+package check
 
 import (
 	"errors"

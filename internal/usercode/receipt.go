@@ -1,15 +1,12 @@
-// Package receipt records what the ledgers made of one event. It lets
-// dedupe.Once tell the caller of a Receiver that the event was a duplicate,
-// while still returning nil.
-package receipt
+package usercode
 
 import (
 	"context"
 	"sync"
 )
 
-// Key is the context key of a [*Receipt].
-type Key struct{}
+// ReceiptKey is the context key of a [*Receipt].
+type ReceiptKey struct{}
 
 // Receipt is the record of one event. The methods of a nil one do nothing.
 type Receipt struct {
@@ -18,9 +15,9 @@ type Receipt struct {
 	claims       map[any]any // from a mark to its user
 }
 
-// From returns ctx's receipt, or nil.
-func From(ctx context.Context) *Receipt {
-	r, _ := ctx.Value(Key{}).(*Receipt)
+// ReceiptFrom returns ctx's receipt, or nil.
+func ReceiptFrom(ctx context.Context) *Receipt {
+	r, _ := ctx.Value(ReceiptKey{}).(*Receipt)
 	return r
 }
 

@@ -1,5 +1,4 @@
-// Package keylock makes a duplicate wait for the first, inside one process.
-package keylock
+package database
 
 import (
 	"context"
@@ -7,7 +6,8 @@ import (
 	"sync"
 )
 
-// Locks holds an entry only while its key is locked. Its zero value is ready.
+// Locks makes a duplicate wait for the first, inside one process. It holds an entry
+// only while its key is locked. Its zero value is ready.
 type Locks[K comparable] struct {
 	mu   sync.Mutex
 	held map[K]chan struct{}

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sonarview-go/sonarsign/internal/pacing"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/pacing"
 )
 
 const (

@@ -1,5 +1,4 @@
-// Package errtree inspects errors made with errors.Join.
-package errtree
+package usercode
 
 import (
 	"errors"
