@@ -107,3 +107,16 @@ func TestClientsThatShareNothingFetchOnePathAtOnce(t *testing.T) {
 	done.Wait()
 	checkOnlyFile(t, path, file)
 }
+
+func TestDownloadFileKeepsTheModeOfTheFileThatItReplaces(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.pdf")
+	testkit.Must(t, os.WriteFile(path, []byte("old"), 0o600))
+	testkit.Must(t, os.Chmod(path, 0o640))
+	before, err := os.Stat(path)
+	testkit.Must(t, err)
+
+	testkit.Must(t, answering(t, pdf).DownloadFile(t.Context(), path, "", 7))
+	after, err := os.Stat(path)
+	testkit.Must(t, err)
+	testkit.Equal(t, after.Mode(), before.Mode())
+}

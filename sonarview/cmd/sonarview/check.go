@@ -79,7 +79,7 @@ func (f *checkFlags) check(ctx context.Context, args []string) error {
 		f.say("%s", line)
 	}
 	if target != nil {
-		if err := replaceFile(target.path, report.Profile(), target.mode); err != nil {
+		if err := target.save(report.Profile()); err != nil {
 			return fmt.Errorf("the profile could not be saved: %w; choose another file with -write", err)
 		}
 		f.say("")
