@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
@@ -83,4 +84,19 @@ func Canonical(token string) string {
 		return lower
 	}
 	return token
+}
+
+// Spellings returns the tokens under which an envelope's marks may be stored. The
+// first is the canonical one. A UUID may also be there in capitals, or as it is given.
+func Spellings(token string) []string {
+	if !IsUUID(token) {
+		return []string{token}
+	}
+	spellings := []string{strings.ToLower(token)}
+	for _, other := range []string{strings.ToUpper(token), token} {
+		if !slices.Contains(spellings, other) {
+			spellings = append(spellings, other)
+		}
+	}
+	return spellings
 }

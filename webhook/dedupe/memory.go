@@ -67,13 +67,15 @@ func (l *Memory) Do(ctx context.Context, key Key, fn func(context.Context) error
 
 // Forget implements [Ledger].
 func (l *Memory) Forget(_ context.Context, token string) error {
-	envelope := envelopeID(eventkey.Envelope(token))
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, entry := range l.byEnvelope[envelope] {
-		l.order.Remove(entry)
+	for _, spelling := range eventkey.Spellings(token) {
+		envelope := envelopeID(eventkey.Envelope(spelling))
+		for _, entry := range l.byEnvelope[envelope] {
+			l.order.Remove(entry)
+		}
+		delete(l.byEnvelope, envelope)
 	}
-	delete(l.byEnvelope, envelope)
 	return nil
 }
 

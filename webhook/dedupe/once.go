@@ -32,13 +32,16 @@ type Ledger interface {
 	// for the same key waits or fails. If Do cannot tell, it fails and runs nothing.
 	Do(ctx context.Context, key Key, fn func(context.Context) error) error
 	// Forget removes the marks of one envelope, so that a resend is processed again.
+	// [Once] marks a UUID in lower case. This package's ledgers forget it in either
+	// letter case; to one of your own, pass it in lower case.
 	Forget(ctx context.Context, token string) error
 }
 
 // Once returns a receiver that calls next unless the event is done in l. For a
 // duplicate it returns nil, but only after the first has succeeded. An error,
 // [webhook.ErrSkip] or a panic from next leaves no mark. Events with no identity
-// (see [KeyOf]) always reach next.
+// (see [KeyOf]) always reach next. A token that is a UUID names the same envelope
+// in any letter case.
 //
 // A ledger has one mark for each event. So if a receiver calls two Onces, each
 // needs a ledger of its own. If they share one, the second fails. That check
@@ -87,7 +90,7 @@ var (
 )
 
 func (o *once) Receive(ctx context.Context, e events.Event) error {
-	token := e.Common().Token
+	token := eventkey.Canonical(e.Common().Token)
 	id, ok := eventkey.Of(token, e)
 	if !ok {
 		return o.unmarked(ctx, e)
@@ -100,7 +103,7 @@ func (o *once) Receive(ctx context.Context, e events.Event) error {
 	if !seen.Claim(u, o) {
 		return errSharedMark
 	}
-	ran, err := o.run(ctx, u, id.Shared, e)
+	ran, err := o.run(ctx, u, e)
 	if err != nil {
 		seen.Release(u)
 		return err
@@ -109,11 +112,11 @@ func (o *once) Receive(ctx context.Context, e events.Event) error {
 	return nil
 }
 
-// run calls the receiver unless the event's mark exists, or the shared one does.
-func (o *once) run(ctx context.Context, u use, shared string, e events.Event) (ran bool, err error) {
-	if shared != "" {
+// run calls the receiver unless the event's mark exists, or one that stands for it.
+func (o *once) run(ctx context.Context, u use, e events.Event) (ran bool, err error) {
+	for _, alias := range aliases(u.key, e) {
 		// A Ledger has no way to look, but a function that fails leaves no mark.
-		err := o.ledger.Do(ctx, Key{u.key.Token, shared}, func(context.Context) error { return errUnmarked })
+		err := o.ledger.Do(ctx, alias, func(context.Context) error { return errUnmarked })
 		if !errors.Is(err, errUnmarked) {
 			return false, err
 		}

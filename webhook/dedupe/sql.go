@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/internal/database"
+	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/internal/marks"
 )
 
@@ -62,7 +63,14 @@ func (l *SQL) Do(ctx context.Context, key Key, fn func(context.Context) error) e
 }
 
 // Forget implements [Ledger].
-func (l *SQL) Forget(ctx context.Context, token string) error { return marks.Of(l).Forget(ctx, token) }
+func (l *SQL) Forget(ctx context.Context, token string) error {
+	for _, spelling := range eventkey.Spellings(token) {
+		if err := marks.Of(l).Forget(ctx, spelling); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Purge removes this ledger's marks that are older than age, and returns how
 // many. A resend of such an event is then processed again. A refusal's mark stays
