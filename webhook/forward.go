@@ -22,7 +22,8 @@ import (
 // The body is the payload that the provider documents, written from the event.
 // It is not the delivery's bytes, so Forward sends no signature and h must not
 // ask for one. A recovered completion is doc_completed, with no doc_signed
-// beside it. Recovered events have an empty signed_file and rejected_reason.
+// beside it. Recovered events have an empty signed_file, and their rejected_reason
+// is empty unless the API gives one.
 //
 // If the process dies after h's work and before the mark is saved, h gets the
 // event again. Only writes through the transaction in r.Context(), which
@@ -57,7 +58,7 @@ func forwardedRequest(ctx context.Context, e events.Event) (*http.Request, error
 		payload.SignedScope = events.ScopeAccount
 	}
 	body := payload.JSON()
-	r, err := http.NewRequestWithContext(ctx, http.MethodPost, "/", bytes.NewReader(body))
+	r, err := http.NewRequestWithContext(&rerouted{Context: ctx}, http.MethodPost, "/", bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

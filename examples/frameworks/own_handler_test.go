@@ -116,3 +116,33 @@ func TestForwardToRouters(t *testing.T) {
 		})
 	}
 }
+
+func TestForwardUnderChisRoute(t *testing.T) {
+	handler := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, verified := webhook.FromContext(r.Context())
+		_, hasDeadline := r.Context().Deadline()
+		testkit.Equal(t, verified, true)
+		testkit.Equal(t, hasDeadline, true)
+		testkit.Equal(t, r.Context().Value(traceKey{}), "trace")
+		testkit.Equal(t, chi.URLParam(r, "area"), "hooks")
+	})
+	router, nested := chi.NewRouter(), chi.NewRouter()
+	router.Post("/", handler)
+	nested.Mount("/", router)
+
+	for name, h := range map[string]http.Handler{
+		"a plain handler": handler, "a router": router, "a nested router": nested, "a wrapped router": http.MaxBytesHandler(router, 1<<20),
+	} {
+		t.Run(name, func(t *testing.T) {
+			outer := chi.NewRouter()
+			outer.Use(func(next http.Handler) http.Handler {
+				return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), traceKey{}, "trace")))
+					testkit.Equal(t, chi.RouteContext(r.Context()).RoutePattern(), "/{area}/sign")
+				})
+			})
+			outer.Route("/{area}", func(r chi.Router) { r.Handle("/sign", quietVerifier().Handler(webhook.Forward(h))) })
+			testkit.Equal(t, deliver(t, testkit.Serve(t, outer.ServeHTTP), "x"), 200)
+		})
+	}
+}
