@@ -69,6 +69,10 @@ func (p pieces) RoundTrip(*http.Request) (*http.Response, error) {
 
 func TestWhatCountsAsAWholePDF(t *testing.T) {
 	file, nuls := twiceSigned(), strings.Repeat("\x00", 100_000)
+	const rest = "2 0 obj\n<<>>\nendobj\nstartxref\n9\n%%EOF\n"
+	firstPage := func(entries string) string {
+		return "%PDF-1.7\n%\xe2\xe3\n1 0 obj\n<<" + entries + ">>\nendobj\nstartxref\n0\n%%EOF\n"
+	}
 	for name, c := range map[string]struct {
 		body string
 		want error
@@ -84,6 +88,11 @@ func TestWhatCountsAsAWholePDF(t *testing.T) {
 		"an object after a comment":     {file + "%Signer 3\r\n12 0", io.ErrUnexpectedEOF},
 		"a marker inside a stream":      {file + "9 0 obj<<>>stream\n%%EOF\nendstream\nendobj\n", io.ErrUnexpectedEOF},
 		"a table after the end":         {file + "xref\n0 1\n", io.ErrUnexpectedEOF},
+		"a linearized first page":       {firstPage("/Linearized 1/L 9000/N 2"), io.ErrUnexpectedEOF},
+		"its length comes first":        {firstPage(" /L\r9000 /Linearized 1.0 "), io.ErrUnexpectedEOF},
+		"a length that is reached":      {firstPage("/Linearized 1/L 69"), nil},
+		"a length that is stale":        {firstPage("/Linearized 1/L 9000") + rest, nil},
+		"another dictionary's /L":       {firstPage("/L 9000"), nil},
 		"a long cut revision":           {file + "9 0 obj" + nuls, io.ErrUnexpectedEOF},
 	} {
 		for _, size := range []int{1, 3, 7, 4096} {
