@@ -10,7 +10,7 @@ import (
 func readArguments(args []string) *reading {
 	r := new(reading)
 	for i, arg := range args {
-		refs, err := parseLine(arg)
+		refs, err := parseLine(arg, false)
 		if err != nil {
 			r.fail("argument", i+1, err)
 		}
@@ -25,16 +25,18 @@ func readArguments(args []string) *reading {
 func readList(text string) (*reading, error) {
 	r := new(reading)
 	rows := 0         // lines that may be a table's heading or rows
+	inColumn := false // under a heading that is not the start of a sentence
 	var several error // about the first line with several values
 	for i, line := range strings.Split(text, "\n") {
 		values := splitLine(line)
-		refs, err := parseLine(line)
+		refs, err := parseLine(line, inColumn)
 		switch {
-		case len(values) == 0:
+		case len(values) == 0, decoration.MatchString(strings.TrimSpace(line)):
 			continue
 		case err != nil && len(r.refs) == 0 && !strings.ContainsAny(line, "0123456789"):
 			r.note("line", i+1, "skipped as a heading")
-			if len(values) > 1 && !strings.HasSuffix(strings.TrimSpace(line), ":") {
+			inColumn = !strings.HasSuffix(strings.TrimSpace(line), ":")
+			if inColumn && len(values) > 1 {
 				rows++
 			}
 			continue
@@ -61,13 +63,15 @@ func isRef(text string) bool {
 
 var (
 	// 1,234 may be one number or two. 101,102 is taken as a list.
-	thousands = regexp.MustCompile(`(^|[^\d,])(\d{1,2}(,\d{3})+|\d{3}(,\d{3})*,0\d\d(,\d{3})*)($|[^\d,])|\d[\x{a0}\x{202f}]\d{3}\b`)
-	bullet    = regexp.MustCompile(`^\s*(•|[-*]+(\s|$))`)
+	thousands = regexp.MustCompile(`(^|[^\d,])(\d{1,2}(,\d{3})+|\d{3}(,\d{3})*,0\d\d(,\d{3})*)($|[^\d,])|\d[\x{a0}\x{2009}\x{202f}'’]\d{3}\b`)
+	// In a column, 1 234 and 101,102 may each be one number too.
+	grouped = regexp.MustCompile(`^\D*\d{1,3}([\pZ,]\d{3})+\D*$`)
+	bullet  = regexp.MustCompile(`^\s*(•|[-*]+(\s|$))`)
 )
 
 // parseLine reads one line of a list. A line with anything else on it gives
 // nothing, since its numbers may be prices, dates or the list's own numbering.
-func parseLine(line string) ([]ref, error) {
+func parseLine(line string, inColumn bool) ([]ref, error) {
 	values := splitLine(line)
 	refs := make([]ref, len(values))
 	for i, value := range values {
@@ -78,7 +82,8 @@ func parseLine(line string) ([]ref, error) {
 	}
 	// Beside other numbers, one with decimals is a price.
 	decimals := strings.Contains(line, ".") || strings.Contains(line, ",") && strings.ContainsAny(line, ";\t")
-	if len(values) > 1 && (decimals || refs[0].token == "" && thousands.MatchString(line)) {
+	oneNumber := thousands.MatchString(line) || inColumn && grouped.MatchString(line)
+	if len(values) > 1 && (decimals || refs[0].token == "" && oneNumber) {
 		return nil, fmt.Errorf("%.40q can be read in more than one way; write whole numbers in digits alone, with a comma and a space between them", line)
 	}
 	return refs, nil
