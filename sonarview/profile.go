@@ -57,14 +57,34 @@ func profileDocument(data []byte) (jsonpath.Value, error) {
 	case !utf8.Valid(data):
 		return jsonpath.Value{}, errors.New("sonarview: the profile is not valid UTF-8; save the file with that encoding")
 	case errors.As(json.Unmarshal(data, new(json.RawMessage)), &syntax):
-		line := 1 + bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n"))
-		return jsonpath.Value{}, fmt.Errorf("sonarview: the profile is not valid JSON at line %d: %w", line, syntax)
+		return jsonpath.Value{}, explainSyntax(data, syntax)
 	}
 	document, _ := jsonpath.Parse(data)
 	if document.Type() != jx.Object {
 		return jsonpath.Value{}, errors.New("sonarview: the profile must be a JSON object")
 	}
 	return document, nil
+}
+
+// explainSyntax names the characters that word processors and chat programs put in,
+// of which package json shows only the first byte.
+func explainSyntax(data []byte, syntax *json.SyntaxError) error {
+	at := max(syntax.Offset-1, 0)
+	lines := bytes.Split(data[:at], []byte("\n"))
+	found, _ := utf8.DecodeRune(data[at:])
+
+	const curlyQuotes = "“”„‘’"
+	const curly = `it has a curly quote; write every quote as a straight one ("), in a plain text editor`
+	var cause error = syntax
+	switch {
+	case strings.ContainsRune(curlyQuotes, found):
+		cause = errors.New(curly)
+	case found >= utf8.RuneSelf:
+		cause = fmt.Errorf("it has the character %#U outside quotes; delete it, or type that part again in a plain text editor", found)
+	case bytes.ContainsAny(lines[len(lines)-1], curlyQuotes): // One that should close a text is noticed only later.
+		cause = fmt.Errorf("%s (%w)", curly, syntax)
+	}
+	return fmt.Errorf("sonarview: the profile is not valid JSON at line %d: %w", len(lines), cause)
 }
 
 // fromUTF16 converts a file as Windows PowerShell saves it, and leaves others alone.

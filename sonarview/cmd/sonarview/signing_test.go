@@ -124,3 +124,10 @@ func TestRealSecretsSignOnlyForLoopback(t *testing.T) {
 	sh.run(t, 0, "trigger", "-test-secret", "completed", url)
 	testkit.Equal(t, remote.requests, 1)
 }
+
+func TestVerifySaysThatAKeyMayBeRetired(t *testing.T) {
+	_, sh := newProvider(t)
+	sh.stdin = "{}"
+	_, stderr := sh.run(t, 1, "verify", "-signature", webhooktest.Sign(webhook.NewSecret("old", "x"), []byte("{}")), "-")
+	testkit.Contains(t, stderr, "API key", "retired", "SONARVIEW_WEBHOOK_SECRET")
+}

@@ -79,6 +79,10 @@ func (a *account) verify(ctx context.Context, header, path string) error {
 	if errors.Is(err, webhook.ErrBadSignature) {
 		return fmt.Errorf("%w%s", err, diagnose(ctx, store, profile.Fields.Secrets.Encoding, body, header))
 	}
+	if errors.Is(err, webhook.ErrUnknownKey) {
+		return fmt.Errorf("%w; or the key was retired after this delivery was sent, and then only its old secret, "+
+			"in SONARVIEW_WEBHOOK_SECRET, can check the delivery", err)
+	}
 	if err != nil {
 		return err
 	}
