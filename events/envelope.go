@@ -51,6 +51,9 @@ type Signer struct {
 	Email  string       `json:"email"`
 	Phone  string       `json:"phone_number"`
 	Status SignerStatus `json:"status"`
+	// Reason is why the signer declined. Only the API's reply sets it, and only if
+	// the profile has status.signer_reason.
+	Reason string `json:"-"`
 }
 
 // Person returns the signer's name and e-mail address.

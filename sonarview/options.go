@@ -153,6 +153,9 @@ type StatusFields struct {
 	SignerEmail string
 	// SignerStatus is a signer's status. Default: "status".
 	SignerStatus string
+	// SignerReason is the reason that a signer gave for declining. Default: "-",
+	// since we do not know that the API has one.
+	SignerReason string
 }
 
 // Words maps the provider's words, in any letter case, to those of package events.

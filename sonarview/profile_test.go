@@ -65,7 +65,7 @@ func TestTheDefaultsArePinned(t *testing.T) {
 		"routes": {"secrets": "/v1/webhook/secret", "status": "/v1/requests/{id}", "status_by_token": "", "signed_file": "/v1/requests/{id}/signed-file"},
 		"secrets": {"list": "secrets", "key_id": "keyId", "secret": "secret", "encoding": "text", "scope": "scope", "organization": "organizationId"},
 		"status": {"id": "id", "token": "token", "external_id": "externalId", "status": "status", "organization": "organizationId",
-			"signers": "signers", "signer_name": "name", "signer_email": "email", "signer_status": "status"},
+			"signers": "signers", "signer_name": "name", "signer_email": "email", "signer_status": "status", "signer_reason": "-"},
 		"resend": {"number": "requestId"},
 		"signed_file": {"url": "url"},
 		"event": {"organization": "organization_id"}
@@ -118,6 +118,9 @@ func TestAFaultInAProfileNamesItsPlace(t *testing.T) {
 		"{\"organization\":\"a\xe7\xe3o\"}":                       "UTF-8",
 		`{"route":{}}`:                                            `"route" is unknown`,
 		`{"status":{"externalId":"x"}}`:                           `"status.externalId" is unknown; the names allowed at that level are external_id, id,`,
+		`{“organization”: “x”}`:                                   "line 1: it has a curly quote",
+		"{\n\"organization\": \"x”\n}":                            "line 2: it has a curly quote",
+		"{\u00a0}":                                                "line 1: it has the character U+00A0",
 		`{"status.id":"x"}`:                                       `"status.id" is unknown`,
 		`{"status":{},"status":{}}`:                               `"status" is written twice`,
 		`{"status":{"id":"a","id":"b"}}`:                          `"status.id" is written twice`,

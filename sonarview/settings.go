@@ -55,6 +55,7 @@ func (o *Options) settings() []setting {
 		{"status.signer_name", &status.SignerName, "name", checkField},
 		{"status.signer_email", &status.SignerEmail, "email", checkField},
 		{"status.signer_status", &status.SignerStatus, "status", checkField},
+		{"status.signer_reason", &status.SignerReason, none, checkField},
 		{"resend.number", &o.Fields.ResendNumber, "requestId", checkField},
 		{"signed_file.url", &o.Fields.SignedFileURL, "url", checkField},
 		{"event.organization", &o.Fields.EventOrganization, "organization_id", checkField},

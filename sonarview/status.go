@@ -129,8 +129,12 @@ func (p *private) readSigners(reply object) ([]events.Signer, *ContractError) {
 		} else if status == events.SignerDeclined {
 			anonymous = item.misfit(emailField, `is missing for a signer who declined, and so is the field of "status.signer_name"`)
 		}
-		signers = append(signers, events.Signer{Name: storable(name), Email: storable(email), Status: status})
-		return cmp.Or(statusMisfit, nameMisfit, emailMisfit)
+		reason, reasonMisfit := item.text(field{"status.signer_reason", fields.SignerReason})
+		if status != events.SignerDeclined {
+			reason = ""
+		}
+		signers = append(signers, events.Signer{Name: storable(name), Email: storable(email), Status: status, Reason: storable(reason)})
+		return cmp.Or(statusMisfit, nameMisfit, emailMisfit, reasonMisfit)
 	})
 	// A refusal is known by who refused. If the two fields only have other names,
 	// a recovered refusal would not match the delivered one, and would run twice.

@@ -36,7 +36,7 @@ func PeersOf(who events.Person, signers []events.Signer) Peers {
 
 	p.Sharing = len(sharing)
 	for _, s := range sharing {
-		if p.Sharing == 1 || name(s.Person()) == name(p.Who) {
+		if p.Sharing == 1 || p.IsTwin(s.Person()) {
 			p.Twins++
 			if s.Status == events.SignerDeclined {
 				p.DeclinedTwins++
@@ -44,6 +44,11 @@ func PeersOf(who events.Person, signers []events.Signer) Peers {
 		}
 	}
 	return p
+}
+
+// IsTwin reports whether other has the identity and the name of p.Who.
+func (p Peers) IsTwin(other events.Person) bool {
+	return other.Identity() == p.Who.Identity() && name(other) == name(p.Who)
 }
 
 // Ordinal says which refusal among twins e is, from 1. A payload shows the

@@ -37,9 +37,10 @@ type Record struct {
 //     error is [events.ErrWrongOrganization].
 //   - An event that is proven for the record's organization, or recovered, passes.
 //   - Any other event passes if status confirms it. It then has the API's envelope
-//     and signer, and no PDF link, so Download gets a fresh one. The API cannot
-//     confirm a refusal's Reason, which stays the sender's word. If status does
-//     not confirm the event, the error is [ErrUnconfirmed].
+//     and signer, and no PDF link, so Download gets a fresh one. A refusal's
+//     Reason stays the sender's word, unless the API gives one (see the profile's
+//     status.signer_reason). If status does not confirm the event, the error is
+//     [ErrUnconfirmed].
 //   - An unproven event of unknown type cannot be confirmed, and is skipped.
 //
 // Events reach next with RequestID set, and the record's ExternalID if they had none.

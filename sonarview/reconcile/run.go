@@ -63,9 +63,10 @@ type Failure struct {
 
 // Run is the daily check. It asks for the status of each signature request in
 // open, and hands r the events that the status implies: refusals first, then the
-// completion, cancellation or expiry. They have Recovered and RequestID set, no
-// PDF link and no reason, and are proven for the organization that the API
-// names. r gets them again on every run, so put it behind dedupe.Once.
+// completion, cancellation or expiry. They have Recovered and RequestID set and no
+// PDF link, and are proven for the organization that the API names. A refusal has
+// a reason only if the profile has status.signer_reason. r gets the events again
+// on every run, so put it behind dedupe.Once.
 //
 // open yields the signature requests whose work is unfinished. It is read while
 // the run goes on, so read it in pages and hold no connection that r needs.

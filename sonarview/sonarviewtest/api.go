@@ -50,10 +50,11 @@ func (s *Server) serveSecrets(w http.ResponseWriter, _ *http.Request, _ string) 
 func (s *Server) serveStatus(w http.ResponseWriter, _ *http.Request, r sonarview.Request) {
 	fields, words := &s.profile.Fields.Status, &s.profile.Words
 	var signers []object
-	for _, signer := range r.Signers {
+	for i, signer := range r.Signers {
 		signers = append(signers, object{}.
 			with(fields.SignerName, signer.Name).
 			with(fields.SignerEmail, signer.Email).
+			with(fields.SignerReason, nullable(s.reason(r.ID, i))).
 			with(fields.SignerStatus, dialect.Word(words.SignerStatuses, signer.Status)))
 	}
 	reply(w, http.StatusOK, object{}.

@@ -22,7 +22,8 @@ type Document struct {
 
 type envelope struct {
 	sonarview.Request
-	Completion []message `json:"completion"` // what a resend sends
+	Completion []message      `json:"completion"`        // what a resend sends
+	Reasons    map[int]string `json:"reasons,omitempty"` // of refusals, by the signer's index
 }
 
 // Create makes a signature request in status "sent", which causes no event.
@@ -112,8 +113,22 @@ func (s *Server) Complete(id sonarview.RequestID) error {
 func (s *Server) Refuse(id sonarview.RequestID, signer int, reason string) error {
 	return s.act(id, signer, func(e *envelope, who *events.Signer) []message {
 		who.Status = events.SignerDeclined
+		if e.Reasons == nil {
+			e.Reasons = map[int]string{}
+		}
+		e.Reasons[signer] = reason
 		return []message{s.message(e, events.TypeDocRefused, &events.DocRefused{Signer: who.Person(), Reason: reason})}
 	})
+}
+
+func (s *Server) reason(id sonarview.RequestID, signer int) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e, err := s.find(id)
+	if err != nil {
+		return ""
+	}
+	return e.Reasons[signer]
 }
 
 // Cancel cancels the signature request, and sends doc_canceled.

@@ -224,3 +224,23 @@ func TestCheckKeepsEveryKeyOfTheProfile(t *testing.T) {
 		})
 	}
 }
+
+func TestCheckTriesTheFieldOfARefusalsReason(t *testing.T) {
+	const profile = `{"status":{"signer_reason":"motivo"}}`
+	for name, c := range map[string]struct {
+		field  string
+		exit   int
+		warned bool
+	}{
+		"it is there":      {`"motivo":"PRIVATE words"`, 0, false},
+		"it is null":       {`"motivo":null`, 0, true},
+		"another name":     {`"razao":"PRIVATE words"`, 0, true},
+		"it holds no text": {`"motivo":{"texto":"PRIVATE words"}`, 1, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			stdout, _ := statusWith(`"signed"}`, `"signed",`+c.field+`}`).serve(t, nil).using(t, profile).run(t, c.exit, "check", "7")
+			testkit.Equal(t, strings.Contains(stdout, "status.signer_reason is"), c.warned)
+			testkit.Omits(t, stdout, "PRIVATE")
+		})
+	}
+}

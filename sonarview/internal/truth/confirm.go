@@ -48,7 +48,7 @@ func (r Record) Admit(b *events.Base) error {
 func (r Record) Match(token string, request *sonarview.Request) error {
 	var field string
 	switch {
-	case request.Token != token:
+	case eventkey.Canonical(request.Token) != eventkey.Canonical(token):
 		field = "token"
 	case Differ(r.Organization, request.Organization):
 		field = "organization"
@@ -66,8 +66,8 @@ func (r Record) Stamp(e events.Event) {
 	b.RequestID, b.ExternalID = r.RequestID, cmp.Or(b.ExternalID, r.ExternalID)
 }
 
-// Confirm returns e as the API tells it: with the API's envelope and signer, and
-// no link. It calls ask unless e is of an unknown type.
+// Confirm returns e as the API tells it: with the API's envelope and signer, its
+// reason if it gives one, and no link. It calls ask unless e is of an unknown type.
 func (r Record) Confirm(e events.Event, ask func() (*sonarview.Request, error)) (events.Event, error) {
 	if _, unknown := e.(*events.Unknown); unknown {
 		return nil, ErrUnconfirmable
@@ -85,6 +85,7 @@ func (r Record) Confirm(e events.Event, ask func() (*sonarview.Request, error)) 
 	}
 
 	base.Envelope = request.Envelope
+	base.Token = e.Common().Token // The record was found by this spelling.
 	if confirmed := retell(e, base); confirmed != nil {
 		return confirmed, nil
 	}
@@ -124,6 +125,7 @@ func retell(e events.Event, base events.Base) events.Event {
 			if peers.Twins > 1 {
 				refusal.Ordinal = ordinal
 			}
+			refusal.Reason = cmp.Or(Reason(refusal), e.Reason)
 			return refusal
 		}
 	case *events.DocSigned:

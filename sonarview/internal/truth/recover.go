@@ -32,6 +32,7 @@ func Recover(id sonarview.RequestID, r *sonarview.Request) ([]events.Event, erro
 		if eventkey.PeersOf(s.Person(), r.Signers).Twins > 1 {
 			refusal.Ordinal = eventkey.PeersOf(s.Person(), declined[:i+1]).Twins
 		}
+		refusal.Reason = s.Reason
 		list = append(list, refusal)
 	}
 	err := blindSpot(r)

@@ -26,7 +26,8 @@ func profileOf(o *sonarview.Options) profile {
 		"status.id": status.ID, "status.token": status.Token, "status.external_id": status.ExternalID,
 		"status.status": status.Status, "status.organization": status.Organization, "status.signers": status.Signers,
 		"status.signer_name": status.SignerName, "status.signer_email": status.SignerEmail, "status.signer_status": status.SignerStatus,
-		"resend.number": o.Fields.ResendNumber, "signed_file.url": o.Fields.SignedFileURL, "event.organization": o.Fields.EventOrganization,
+		"status.signer_reason": status.SignerReason,
+		"resend.number":        o.Fields.ResendNumber, "signed_file.url": o.Fields.SignedFileURL, "event.organization": o.Fields.EventOrganization,
 	}
 	addWords(p, scopeWords, o.Words.Scopes)
 	addWords(p, statusWords, o.Words.Statuses)

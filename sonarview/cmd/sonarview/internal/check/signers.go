@@ -45,6 +45,13 @@ func (s *statuses) judgeSigners() {
 		likely:  (*field).unique,
 		certain: theOne(hasNames),
 	})
+	if s.current["status.signer_reason"] != none {
+		s.settle(status, signers, question{
+			key: "status.signer_reason", meaning: "the reason for a refusal", without: "Without it, recovered refusals have no reason.",
+			mild: true, // None of these signers may have refused.
+			fits: (*field).filled, could: (*field).filled,
+		})
+	}
 	if !signers.unsure {
 		s.judgeWords(status, signerWords, state.texts()...)
 	}
