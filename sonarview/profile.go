@@ -66,8 +66,8 @@ func profileDocument(data []byte) (jsonpath.Value, error) {
 	return document, nil
 }
 
-// explainSyntax names the characters that word processors and chat programs put in,
-// of which package json shows only the first byte.
+// explainSyntax names the slips that come from editing a profile by hand, or from
+// pasting it. Package json shows only the byte at which it stopped.
 func explainSyntax(data []byte, syntax *json.SyntaxError) error {
 	at := max(syntax.Offset-1, 0)
 	lines := bytes.Split(data[:at], []byte("\n"))
@@ -83,6 +83,10 @@ func explainSyntax(data []byte, syntax *json.SyntaxError) error {
 		cause = fmt.Errorf("it has the character %#U outside quotes; delete it, or type that part again in a plain text editor", found)
 	case bytes.ContainsAny(lines[len(lines)-1], curlyQuotes): // One that should close a text is noticed only later.
 		cause = fmt.Errorf("%s (%w)", curly, syntax)
+	case found == '/', found == '#', found == '`':
+		cause = fmt.Errorf("it has a comment or a code fence, which JSON does not allow (%w)", syntax)
+	case found == '}' && bytes.HasSuffix(bytes.TrimSpace(data[:at]), []byte(",")):
+		cause = fmt.Errorf("remove the comma before the closing brace (%w)", syntax)
 	}
 	return fmt.Errorf("sonarview: the profile is not valid JSON at line %d: %w", len(lines), cause)
 }

@@ -121,6 +121,8 @@ func TestAFaultInAProfileNamesItsPlace(t *testing.T) {
 		`{“organization”: “x”}`:                                   "line 1: it has a curly quote",
 		"{\n\"organization\": \"x”\n}":                            "line 2: it has a curly quote",
 		"{\u00a0}":                                                "line 1: it has the character U+00A0",
+		"// ours\n{}":                                             "line 1: it has a comment",
+		`{"organization":"x", }`:                                  "remove the comma",
 		`{"status.id":"x"}`:                                       `"status.id" is unknown`,
 		`{"status":{},"status":{}}`:                               `"status" is written twice`,
 		`{"status":{"id":"a","id":"b"}}`:                          `"status.id" is written twice`,
