@@ -20,7 +20,7 @@ import (
 	"unicode"
 
 	"github.com/sonarview-go/sonarsign/internal/option"
-	"github.com/sonarview-go/sonarsign/sonarview/internal/loopback"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/cleartext"
 )
 
 // Client calls the API. It is safe for concurrent use and needs no closing.
@@ -49,14 +49,22 @@ type private struct {
 // NewClient returns a client for the API at baseURL, which must be https, or
 // http on loopback. It does no I/O. Space around either argument is ignored. If
 // baseURL ends in /v1 and a route starts with it, it is written only once.
+//
+// A sandbox may run on another host, such as a container. If apiKey is "sandbox",
+// its public key, and Options.Authorize is nil, baseURL may be http on any host,
+// and PDF links may lead to baseURL's own host and port. The default pool then
+// uses no proxy. The client cannot see a credential that the transport of
+// Options.HTTPClient adds, so add yours in Options.Authorize.
 func NewClient(baseURL, apiKey string, opts *Options) (*Client, error) {
-	base, err := parseBaseURL(strings.TrimSpace(baseURL))
-	if err != nil {
-		return nil, err
-	}
 	p := &private{warned: map[string]bool{}}
 	if opts != nil {
 		p.Options = *opts
+	}
+	apiKey = strings.TrimSpace(apiKey)
+	sandbox := apiKey == cleartext.SandboxKey && p.Authorize == nil
+	base, err := parseBaseURL(strings.TrimSpace(baseURL), sandbox)
+	if err != nil {
+		return nil, err
 	}
 	option.Default(&p.Timeout, 30*time.Second)
 	option.Default(&p.MaxAttempts, 4)
@@ -67,15 +75,15 @@ func NewClient(baseURL, apiKey string, opts *Options) (*Client, error) {
 		return nil, err
 	}
 	if p.authorize = p.Authorize; p.authorize == nil {
-		if p.authorize, err = p.Auth.sender(strings.TrimSpace(apiKey)); err != nil {
+		if p.authorize, err = p.Auth.sender(apiKey); err != nil {
 			return nil, err
 		}
 	}
-	transport := apiTransport(p.HTTPClient, p.Timeout)
+	transport := apiTransport(p.HTTPClient, base, p.Timeout)
 	p.api = apiClient(p.HTTPClient, transport)
 	p.fileRoute = apiClient(p.HTTPClient, stallTransport{transport, p.Timeout})
 	p.fileRoute.Timeout = 0 // The user's is meant for API calls, and would cut a long PDF.
-	p.eventLinks, p.freshLinks = linkClients(base, transport, p.Timeout)
+	p.eventLinks, p.freshLinks = linkClients(base, sandbox, transport, p.Timeout)
 	return &Client{base: strings.TrimRight(base.String(), "/"), private: func() *private { return p }}, nil
 }
 
@@ -97,7 +105,7 @@ func (c Client) Format(f fmt.State, _ rune) {
 func (c Client) LogValue() slog.Value { return slog.StringValue(fmt.Sprint(c)) }
 
 // parseBaseURL never quotes its argument, which may be a misplaced API key.
-func parseBaseURL(raw string) (*url.URL, error) {
+func parseBaseURL(raw string, sandbox bool) (*url.URL, error) {
 	u, err := url.Parse(raw)
 	switch {
 	case raw == "":
@@ -106,14 +114,15 @@ func parseBaseURL(raw string) (*url.URL, error) {
 		return nil, errors.New("sonarview: the base URL is not of the form https://host")
 	case u.User != nil || strings.ContainsAny(raw, "?#"):
 		return nil, errors.New("sonarview: the base URL must have no user, query or fragment")
-	case !secure(u, true):
-		return nil, errors.New("sonarview: the base URL must be https, or http on loopback")
+	case !secure(u, true) && (u.Scheme != "http" || !sandbox):
+		return nil, fmt.Errorf("sonarview: the base URL must be https, or http on loopback; "+
+			"a sandbox on another host needs the API key %q and no Options.Authorize", cleartext.SandboxKey)
 	}
 	return u, nil
 }
 
 func secure(u *url.URL, allowLoopback bool) bool {
-	return u.Scheme == "https" || u.Scheme == "http" && allowLoopback && loopback.Host(u.Hostname())
+	return u.Scheme == "https" || u.Scheme == "http" && allowLoopback && cleartext.Loopback(u.Hostname())
 }
 
 // sender returns a function that adds apiKey to an API call.

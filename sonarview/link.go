@@ -1,6 +1,7 @@
 package sonarview
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -8,15 +9,17 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strings"
 	"syscall"
 	"time"
 
-	"github.com/sonarview-go/sonarsign/sonarview/internal/loopback"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/cleartext"
 )
 
 // ErrForbiddenLink is a PDF link, or a redirect from one, that is not https,
 // holds credentials, or leads to an address that is not public. It is also an
-// event's link that would have to go through a proxy.
+// event's link that would have to go through a proxy. [NewClient] gives the
+// exception for a sandbox's own links.
 var ErrForbiddenLink = errors.New("the link is refused")
 
 var (
@@ -26,11 +29,13 @@ var (
 
 const maxRedirects = 5
 
+var defaultPorts = map[string]string{"http": "80", "https": "443"}
+
 // linkClients returns the clients for events' links and for links that the API
 // gave. Neither has credentials or cookies. Only the second may use a proxy: behind
 // one, the address that we dial and check is not the one that is fetched.
-func linkClients(base *url.URL, api http.RoundTripper, timeout time.Duration) (eventLinks, freshLinks *http.Client) {
-	allowLoopback := loopback.Host(base.Hostname())
+func linkClients(base *url.URL, sandbox bool, api http.RoundTripper, timeout time.Duration) (eventLinks, freshLinks *http.Client) {
+	allowLoopback := cleartext.Loopback(base.Hostname())
 	// Control sees each address after DNS, on every hop, before the connect.
 	guarded := &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
 		to, err := netip.ParseAddrPort(address)
@@ -40,6 +45,9 @@ func linkClients(base *url.URL, api http.RoundTripper, timeout time.Duration) (e
 		return nil
 	}}
 	links := linkTransport{base: base, allowLoopback: allowLoopback, direct: newTransport(guarded, timeout), proxied: proxyTransport(api, timeout)}
+	if sandbox {
+		links.toSandbox = newTransport(new(net.Dialer), timeout)
+	}
 	eventLinks = links.client(timeout)
 	links.fromAPI = true
 	return eventLinks, links.client(timeout)
@@ -68,6 +76,7 @@ type linkTransport struct {
 	fromAPI       bool
 	direct        http.RoundTripper
 	proxied       *http.Transport
+	toSandbox     http.RoundTripper // to the base URL, at any address; nil unless the API is a sandbox
 }
 
 func (t linkTransport) client(timeout time.Duration) *http.Client {
@@ -84,10 +93,12 @@ func (t linkTransport) client(timeout time.Duration) *http.Client {
 }
 
 func (t linkTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	if err := checkLink(r.URL, t.allowLoopback); err != nil {
+	next := t.direct
+	if t.toSandbox != nil && sameOrigin(r.URL, t.base) && r.URL.User == nil {
+		next = t.toSandbox
+	} else if err := checkLink(r.URL, t.allowLoopback); err != nil {
 		return nil, err
 	}
-	next := t.direct
 	if t.usesProxy(t.base) && t.usesProxy(r.URL) {
 		if !t.fromAPI {
 			return nil, errNeedsProxy
@@ -99,6 +110,11 @@ func (t linkTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, networkError(err, r) // Only here is a later hop's query known.
 	}
 	return resp, nil
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	port := func(u *url.URL) string { return cmp.Or(u.Port(), defaultPorts[u.Scheme]) }
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
 }
 
 // usesProxy counts a proxy that is set wrongly, so that its error is not bypassed.
@@ -119,7 +135,7 @@ func checkLink(u *url.URL, allowLoopback bool) error {
 		return fmt.Errorf("%w: it is not an https URL", ErrForbiddenLink)
 	case u.User != nil:
 		return fmt.Errorf("%w: it holds a user name", ErrForbiddenLink)
-	case err == nil && !allowedAddress(addr, allowLoopback), loopback.Host(u.Hostname()) && !allowLoopback:
+	case err == nil && !allowedAddress(addr, allowLoopback), cleartext.Loopback(u.Hostname()) && !allowLoopback:
 		return errNotPublic
 	}
 	return nil

@@ -29,11 +29,13 @@ func newTransport(dialer *net.Dialer, timeout time.Duration) *http.Transport {
 }
 
 // apiTransport returns the transport that the user chose, or else a pool of our own.
-func apiTransport(user *http.Client, timeout time.Duration) http.RoundTripper {
+func apiTransport(user *http.Client, base *url.URL, timeout time.Duration) http.RoundTripper {
 	switch {
 	case user == nil:
 		t := newTransport(new(net.Dialer), timeout)
-		t.Proxy = http.ProxyFromEnvironment
+		if secure(base, true) { // A proxy cannot reach a sandbox in a container, and would get its own password in the clear.
+			t.Proxy = http.ProxyFromEnvironment
+		}
 		return t
 	case user.Transport == nil:
 		return http.DefaultTransport

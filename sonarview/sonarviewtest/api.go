@@ -66,7 +66,7 @@ func (s *Server) serveStatus(w http.ResponseWriter, _ *http.Request, r sonarview
 		with(fields.Signers, signers))
 }
 
-func (s *Server) serveLink(w http.ResponseWriter, _ *http.Request, r sonarview.Request) {
+func (s *Server) serveLink(w http.ResponseWriter, call *http.Request, r sonarview.Request) {
 	if r.Status != events.StatusCompleted {
 		fail(w, http.StatusConflict, "the request is not completed")
 		return
@@ -76,7 +76,7 @@ func (s *Server) serveLink(w http.ResponseWriter, _ *http.Request, r sonarview.R
 		return
 	}
 	s.mu.Lock()
-	link := s.link(r.ID)
+	link := s.link(cmp.Or(s.calledHost(call), s.linkHost), r.ID)
 	s.mu.Unlock()
 	reply(w, http.StatusOK, object{}.with(s.profile.Fields.SignedFileURL, link))
 }

@@ -53,8 +53,24 @@ type message struct {
 // retryQueue is ordered by due time, then by arrival.
 type retryQueue []message
 
-func (q *retryQueue) add(m message) {
-	*q = slices.Insert(*q, sort.Search(len(*q), func(i int) bool { return (*q)[i].Due > m.Due }), m)
+// retryChange drops the first Drop retries of the queue, and then adds one, if any.
+type retryChange struct {
+	Drop int      `json:"drop,omitempty"`
+	Add  *message `json:"add,omitempty"`
+}
+
+func (q retryQueue) after(c retryChange) retryQueue {
+	q = q[c.Drop:]
+	if c.Add == nil {
+		return q
+	}
+	return slices.Insert(q, sort.Search(len(q), func(i int) bool { return q[i].Due > c.Add.Due }), *c.Add)
+}
+
+// changeRetries is called with the lock held.
+func (s *Server) changeRetries(c retryChange) {
+	s.retries = s.retries.after(c)
+	s.unsaved.retry(c)
 }
 
 // SetEndpoint sets the URL that events go to. While it is empty, attempts fail
@@ -74,7 +90,7 @@ func (s *Server) Advance(d time.Duration) {
 	until := s.now + d
 	for len(s.retries) > 0 && s.retries[0].Due <= until {
 		m := s.retries[0]
-		s.retries = s.retries[1:]
+		s.changeRetries(retryChange{Drop: 1})
 		s.now = max(s.now, m.Due)
 		s.attempt(m)
 	}
@@ -120,11 +136,12 @@ func (s *Server) attempt(m message) {
 	switch {
 	case a.StatusCode/100 == 2:
 	case a.StatusCode == http.StatusGone:
-		s.gone, s.retries = true, nil
+		s.gone = true
+		s.changeRetries(retryChange{Drop: len(s.retries)})
 	default:
 		m.Wait = min(max(2*m.Wait, firstRetry), longestRetry)
 		if m.Due = s.now + m.Wait; m.Due <= m.GiveUp {
-			s.retries.add(m)
+			s.changeRetries(retryChange{Add: &m})
 		}
 	}
 }

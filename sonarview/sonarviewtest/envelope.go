@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/sonarview"
@@ -45,6 +46,7 @@ func (s *Server) Create(d Document) sonarview.Request {
 	s.envelopes = append(s.envelopes, e)
 	e.ID = sonarview.RequestID(len(s.envelopes))
 	s.numbers[e.Token] = e.ID
+	s.unsaved.envelope(e)
 	return e.snapshot()
 }
 
@@ -57,6 +59,16 @@ func (s *Server) Requests() []sonarview.Request {
 		requests[i] = e.snapshot()
 	}
 	return requests
+}
+
+// Find returns the present state of the signature request that has this token, or
+// else this number. Leave the other one zero.
+func (s *Server) Find(id sonarview.RequestID, token string) (sonarview.Request, bool) {
+	s.mu.Lock()
+	id = cmp.Or(s.numbers[strings.ToLower(token)], id)
+	s.mu.Unlock()
+	r, err := s.request(id)
+	return r, err == nil
 }
 
 // View opens the document as the signer with that index, and sends doc_viewed.
@@ -75,11 +87,13 @@ func (s *Server) View(id sonarview.RequestID, signer int) error {
 func (s *Server) Sign(id sonarview.RequestID, signer int) error {
 	return s.act(id, signer, func(e *envelope, who *events.Signer) []message {
 		who.Status, e.Status = events.SignerSigned, events.StatusInProgress
-		if slices.ContainsFunc(e.Signers, func(s events.Signer) bool { return s.Status != events.SignerSigned }) {
-			return nil
+		for _, other := range slices.Backward(e.Signers) { // Complete signs from the front, so this stops at once.
+			if other.Status != events.SignerSigned {
+				return nil
+			}
 		}
 		e.Status = events.StatusCompleted
-		link := s.link(e.ID)
+		link := s.link(s.linkHost, e.ID)
 		e.Completion = []message{
 			s.message(e, events.TypeDocSigned, &events.DocSigned{Signer: who.Person(), SignedFile: link}),
 			s.message(e, events.TypeDocCompleted, &events.DocCompleted{SignedFile: link}),
@@ -173,6 +187,7 @@ func (s *Server) change(id sonarview.RequestID, step func(*envelope) ([]message,
 		err = fmt.Errorf("sonarviewtest: signature request %d is already %s", id, e.Status)
 	default:
 		out, err = step(e)
+		s.unsaved.envelope(e)
 	}
 	s.mu.Unlock()
 

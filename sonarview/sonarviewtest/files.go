@@ -37,10 +37,10 @@ func (s *Server) PDF(id sonarview.RequestID) []byte {
 }
 
 // link is called with the lock held.
-func (s *Server) link(id sonarview.RequestID) string {
+func (s *Server) link(host string, id sonarview.RequestID) string {
 	expires := strconv.FormatInt(int64(s.now+linkLife), 10)
 	query := url.Values{"expires": {expires}, "signature": {s.signLink(id, expires)}}
-	return fmt.Sprintf("%s%s%d?%s", s.URL, filesPath, id, query.Encode())
+	return fmt.Sprintf("http://%s%s%d?%s", host, filesPath, id, query.Encode())
 }
 
 // signLink is called with the lock held.

@@ -24,6 +24,8 @@ type route struct {
 // handler gets what stood for the route's placeholder.
 type handler func(w http.ResponseWriter, r *http.Request, value string)
 
+const resendPath = "/v1/webhook/resend"
+
 var placeholders = strings.NewReplacer(`\{id\}`, `(\d+)`, `\{token\}`, `([^/?&]+)`)
 
 func newRoute(method, template string, serve handler) route {
@@ -51,12 +53,15 @@ func (s *Server) routes() http.Handler {
 	paths := s.profile.Routes
 	api := []route{
 		newRoute(http.MethodGet, paths.Secrets, s.serveSecrets),
-		newRoute(http.MethodPost, "/v1/webhook/resend", s.serveResend),
+		newRoute(http.MethodPost, resendPath, s.serveResend),
 		newRoute(http.MethodGet, paths.SignedFile, s.byNumber(s.serveLink)),
 		newRoute(http.MethodGet, paths.Status, s.byNumber(s.serveStatus)),
 	}
 	if paths.StatusByToken != "" {
 		api = append(api, newRoute(http.MethodGet, paths.StatusByToken, s.byToken(s.serveStatus)))
+	}
+	if s.opts.CreateRoute != "" {
+		api = append(api, newRoute(http.MethodPost, s.opts.CreateRoute, s.serveCreate))
 	}
 	files := []route{newRoute(http.MethodGet, filesPath+"{id}", s.byNumber(s.serveFile))}
 
@@ -98,7 +103,11 @@ func dispatch(w http.ResponseWriter, r *http.Request, routes []route) {
 			status = http.StatusMethodNotAllowed
 		}
 	}
-	fail(w, status, "no such route in the fake provider's profile")
+	message := "no such route in the fake provider's profile"
+	if r.Method == http.MethodPost {
+		message += "; if it creates signature requests, name it in the flag -create-route, or in Options.CreateRoute"
+	}
+	fail(w, status, message)
 }
 
 type requestHandler func(http.ResponseWriter, *http.Request, sonarview.Request)
@@ -106,22 +115,17 @@ type requestHandler func(http.ResponseWriter, *http.Request, sonarview.Request)
 func (s *Server) byNumber(serve requestHandler) handler {
 	return func(w http.ResponseWriter, r *http.Request, number string) {
 		id, _ := strconv.ParseInt(number, 10, 64) // One that is too long finds nothing.
-		s.serveRequest(w, r, sonarview.RequestID(id), serve)
+		s.serveRequest(w, r, sonarview.RequestID(id), "", serve)
 	}
 }
 
 func (s *Server) byToken(serve requestHandler) handler {
-	return func(w http.ResponseWriter, r *http.Request, token string) {
-		s.mu.Lock()
-		id := s.numbers[strings.ToLower(token)]
-		s.mu.Unlock()
-		s.serveRequest(w, r, id, serve)
-	}
+	return func(w http.ResponseWriter, r *http.Request, token string) { s.serveRequest(w, r, 0, token, serve) }
 }
 
-func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request, id sonarview.RequestID, serve requestHandler) {
-	request, err := s.request(id)
-	if err != nil {
+func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request, id sonarview.RequestID, token string, serve requestHandler) {
+	request, found := s.Find(id, token)
+	if !found {
 		fail(w, http.StatusNotFound, "no such request")
 		return
 	}

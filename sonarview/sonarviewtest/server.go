@@ -32,7 +32,9 @@ import (
 
 // Options tunes a [Server]. Nil, or a zero field, means the default.
 type Options struct {
-	// Listener is where to serve. Default: a free port on loopback.
+	// Listener is where to serve. Beyond loopback, PDF links carry the name by which
+	// clients call the server, and APIKey must be "sandbox" for them to use plain
+	// http. Default: a free port on loopback.
 	Listener net.Listener
 	// APIKey is the key that the API wants. Default: a random one.
 	APIKey string
@@ -45,6 +47,16 @@ type Options struct {
 	Organization string
 	// Scope is that of the first keys. Default: events.ScopeAccount.
 	Scope events.Scope
+	// CreateRoute is a path, such as "/v1/documents", where a POST makes a signature
+	// request. The provider's real route and body are unknown to this SDK. The fake
+	// reads "externalId", and "signers" with each one's "name" and "email", or the
+	// names that the profile's status fields give these. It ignores other fields,
+	// fills in what is missing as [Server.Create] does, and answers as the status
+	// route does. Default: there is no such route.
+	CreateRoute string
+	// OnCreate is called when CreateRoute has made a signature request, perhaps
+	// concurrently. If it returns an error, the answer is 500. Default: none.
+	OnCreate func(sonarview.Request) error
 	// OnAttempt is called after each attempt at a delivery, perhaps concurrently.
 	// Default: attempts are kept for [Server.Attempts].
 	OnAttempt func(Attempt)
@@ -60,10 +72,11 @@ type Server struct {
 	// APIKey is the key that the API accepts.
 	APIKey string
 
-	opts    Options
-	server  *httptest.Server
-	sender  *http.Client
-	profile *sonarview.Options // with its defaults
+	opts       Options
+	server     *httptest.Server
+	sender     *http.Client
+	profile    *sonarview.Options // with its defaults
+	onLoopback bool
 
 	mu        sync.Mutex
 	linkKey   webhook.Secret
@@ -78,10 +91,13 @@ type Server struct {
 	gone      bool // the endpoint answered 410
 	retries   retryQueue
 	attempts  []Attempt
+	linkHost  string   // for events' links; see notingHosts
+	unsaved   *changes // nil until Save is called
 }
 
 // NewServer starts a fake provider with one key. Close it when done. It panics if
-// Options.Profile is one that [sonarview.NewClient] refuses.
+// Options.Profile is one that [sonarview.NewClient] refuses, or if
+// Options.CreateRoute is one that [CheckCreateRoute] refuses.
 func NewServer(opts *Options) *Server {
 	s := &Server{
 		signing: make(map[string]webhook.Secret),
@@ -94,6 +110,9 @@ func NewServer(opts *Options) *Server {
 	var err error
 	if s.profile, err = dialect.Complete(s.opts.Profile); err != nil {
 		panic("sonarviewtest: Options.Profile is unusable: " + err.Error())
+	}
+	if err := CheckCreateRoute(s.opts.CreateRoute); err != nil {
+		panic(err.Error())
 	}
 	s.opts.Organization = cmp.Or(s.opts.Organization, s.profile.Organization, "org-1")
 	s.APIKey = cmp.Or(s.opts.APIKey, rand.Text())
@@ -108,12 +127,13 @@ func NewServer(opts *Options) *Server {
 	if s.opts.Wrap != nil {
 		handler = s.opts.Wrap(handler)
 	}
-	s.server = httptest.NewUnstartedServer(handler)
+	s.server = httptest.NewUnstartedServer(s.notingHosts(handler))
 	if s.opts.Listener != nil {
 		_ = s.server.Listener.Close() // It was never used.
 		s.server.Listener = s.opts.Listener
 	}
-	s.URL = "http://" + s.server.Listener.Addr().String()
+	s.linkHost, s.onLoopback = ownHost(s.server.Listener.Addr())
+	s.URL = "http://" + s.linkHost
 	s.server.Start()
 	return s
 }

@@ -1,6 +1,7 @@
 package sonarviewtest
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,15 +39,20 @@ type savedKey struct {
 func (s *Server) Save() []byte {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.unsaved = newChanges()
 	saved := state{
 		Version: stateVersion, Organization: s.opts.Organization, Now: s.now,
-		LinkKey: s.linkKey.Reveal(), Envelopes: s.envelopes, Retries: s.retries,
-	}
-	for _, k := range s.listed {
-		saved.Keys = append(saved.Keys, savedKey{k.KeyID, k.Reveal(), k.Scope, k.Organization, s.signing[k.Organization].KeyID == k.KeyID})
+		LinkKey: s.linkKey.Reveal(), Keys: s.savedKeys(), Envelopes: s.envelopes, Retries: s.retries,
 	}
 	data, _ := json.Marshal(saved) // It holds only text, numbers and payloads of our own.
 	return data
+}
+
+func (s *Server) savedKeys() (keys []savedKey) {
+	for _, k := range s.listed {
+		keys = append(keys, savedKey{k.KeyID, k.Reveal(), k.Scope, k.Organization, s.signing[k.Organization].KeyID == k.KeyID})
+	}
+	return keys
 }
 
 // Restore replaces what [Server.Save] covers with data from an earlier server of
@@ -54,7 +60,8 @@ func (s *Server) Save() []byte {
 // error, the server is unchanged.
 func (s *Server) Restore(data []byte) error {
 	var saved state
-	if err := json.Unmarshal(data, &saved); err != nil {
+	values := json.NewDecoder(bytes.NewReader(data))
+	if err := values.Decode(&saved); err != nil {
 		return fmt.Errorf("sonarviewtest: the saved state is damaged: %w", err)
 	}
 	switch {
@@ -62,6 +69,9 @@ func (s *Server) Restore(data []byte) error {
 		return errors.New("sonarviewtest: this is not a saved state, or a later version wrote it")
 	case saved.Organization != s.opts.Organization:
 		return fmt.Errorf("sonarviewtest: the saved state belongs to organization %q, not %q", saved.Organization, s.opts.Organization)
+	}
+	if err := saved.applyChanges(values); err != nil {
+		return fmt.Errorf("sonarviewtest: the saved state is damaged: %w", err)
 	}
 	numbers := make(map[string]sonarview.RequestID, len(saved.Envelopes))
 	for i, e := range saved.Envelopes {
@@ -75,6 +85,7 @@ func (s *Server) Restore(data []byte) error {
 	defer s.mu.Unlock()
 	s.now, s.envelopes, s.numbers, s.retries = saved.Now, saved.Envelopes, numbers, saved.Retries
 	s.linkKey, s.listed = webhook.NewSecret("link", saved.LinkKey), nil
+	s.unsaved = nil
 	clear(s.signing)
 	for _, k := range saved.Keys {
 		key := s.list(k.ID, k.Value, k.Scope, k.Organization)

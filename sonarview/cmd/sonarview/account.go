@@ -76,8 +76,10 @@ func (a *account) profile() (*sonarview.Options, error) {
 
 func (a *account) configured() bool { return a.getenv("SONARVIEW_BASE_URL") != "" }
 
+func (a *account) apiKey() string { return strings.TrimSpace(a.getenv("SONARVIEW_API_KEY")) }
+
 func (a *account) client() (*sonarview.Client, error) {
-	key := strings.TrimSpace(a.getenv("SONARVIEW_API_KEY"))
+	key := a.apiKey()
 	if !a.configured() || key == "" {
 		return nil, usagef("set SONARVIEW_BASE_URL and SONARVIEW_API_KEY; if you have no account, sonarview sandbox gives you both")
 	}

@@ -80,16 +80,15 @@ func step(move func(*sonarviewtest.Server, sonarview.Request, order) error) func
 	return func(s *sandbox, o order) (orderReply, error) {
 		s.stepping.Lock()
 		defer s.stepping.Unlock()
-		all := s.provider.Requests()
-		i := slices.IndexFunc(all, func(r sonarview.Request) bool { return r.ID == o.ID || r.Token == o.Token })
-		if i < 0 {
+		r, found := s.provider.Find(o.ID, o.Token)
+		if !found {
 			return orderReply{}, errors.New("the sandbox has no such signature request; sonarview sandbox list shows them all")
 		}
 
-		w := &watch{id: all[i].ID}
+		w := &watch{id: r.ID}
 		s.watched.Store(w)
 		defer s.watched.Store(nil)
-		if err := move(s.provider, all[i], o); err != nil {
+		if err := move(s.provider, r, o); err != nil {
 			return orderReply{}, err
 		}
 		return orderReply{Deliveries: w.all()}, s.save()

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/sonarview/internal/loopback"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/cleartext"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 )
 
@@ -28,7 +28,7 @@ func (f *sandboxFlags) addSigner(text string) error {
 }
 
 // drive has a running sandbox carry out an action. It cannot act on a real
-// account: it calls only loopback, sends no API key, and uses a route of its own.
+// account: it sends no API key, and uses a route of its own.
 func (f *sandboxFlags) drive(ctx context.Context, action string, args []string) error {
 	o, err := f.order(action, args)
 	if err != nil {
@@ -89,12 +89,32 @@ func (f *sandboxFlags) runningAddr() (string, error) {
 	if f.addr != "" || !f.configured() {
 		return cmp.Or(f.addr, defaultSandboxAddr), nil
 	}
-	base, err := url.Parse(strings.TrimSpace(f.getenv("SONARVIEW_BASE_URL")))
-	if err != nil || base.Scheme != "http" || !loopback.Host(base.Hostname()) {
-		return "", usagef("SONARVIEW_BASE_URL is not a sandbox on this machine, and this action never touches a real account; " +
+	addr, ok := f.sandboxAddr()
+	if !ok {
+		return "", usagef("SONARVIEW_BASE_URL and SONARVIEW_API_KEY are not a sandbox's, and this action never touches a real account; " +
 			"run the export line that sonarview sandbox prints, or give -addr")
 	}
-	return base.Host, nil
+	return addr, nil
+}
+
+// sandboxAddr returns the address in SONARVIEW_BASE_URL, if a sandbox may be there.
+func (a *account) sandboxAddr() (addr string, ok bool) {
+	base, err := url.Parse(strings.TrimSpace(a.getenv("SONARVIEW_BASE_URL")))
+	if err != nil || base.Scheme != "http" || base.Host == "" {
+		return "", false
+	}
+	return base.Host, cleartext.Loopback(base.Hostname()) || a.apiKey() == cleartext.SandboxKey
+}
+
+// usesSandbox reports whether the account is a sandbox. The public key alone does
+// not show that, since a gateway may put a real key in its place.
+func (a *account) usesSandbox(ctx context.Context) (bool, error) {
+	addr, ok := a.sandboxAddr()
+	if !ok || a.apiKey() != cleartext.SandboxKey {
+		return false, nil
+	}
+	_, err := sendOrder(ctx, addr, order{}) // A sandbox declines the empty order, as only it can.
+	return err == nil, err
 }
 
 func sendOrder(ctx context.Context, addr string, o order) (orderReply, error) {
@@ -111,7 +131,7 @@ func sendOrder(ctx context.Context, addr string, o order) (orderReply, error) {
 	}
 	defer resp.Body.Close()
 	if resp.Header.Get(controlHeader) == "" || json.NewDecoder(resp.Body).Decode(&reply) != nil {
-		return reply, fmt.Errorf("the server at %s is not a sandbox; give the sandbox's address with -addr", addr)
+		return reply, fmt.Errorf("the server at %s is not a sandbox; check SONARVIEW_BASE_URL, or an action's -addr", addr)
 	}
 	return reply, nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/cleartext"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 )
 
@@ -47,6 +48,9 @@ func (f *sandboxFlags) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := sonarviewtest.CheckCreateRoute(f.createRoute); err != nil {
+		return usagef("-create-route: %s", plainError(err))
+	}
 	addr := cmp.Or(f.addr, defaultSandboxAddr)
 	file, err := findStateFile(f.state, addr)
 	if err != nil {
@@ -63,7 +67,8 @@ func (f *sandboxFlags) serve(ctx context.Context) error {
 
 	s := &sandbox{app: f.app, file: file, ready: make(chan struct{})}
 	s.provider = sonarviewtest.NewServer(&sonarviewtest.Options{
-		Listener: listener, APIKey: "sandbox", Scope: scope, Profile: profile, OnAttempt: s.onAttempt, Wrap: s.wrap,
+		Listener: listener, APIKey: cleartext.SandboxKey, Scope: scope, Profile: profile,
+		CreateRoute: f.createRoute, OnCreate: s.onCreate, OnAttempt: s.onAttempt, Wrap: s.wrap,
 	})
 	err = s.load(f.fresh)
 	s.provider.SetEndpoint(endpoint.String())
@@ -74,11 +79,27 @@ func (f *sandboxFlags) serve(ctx context.Context) error {
 	}
 
 	s.warn("This is a fake provider. It delivers events to %s.", endpoint)
+	baseURL := s.announce(addr, listener.Addr())
 	s.warn("In another terminal, run the line below. Then start your service, and try: sonarview sandbox create order-42")
-	s.say("export SONARVIEW_BASE_URL=%s SONARVIEW_API_KEY=%s%s", s.provider.URL, s.provider.APIKey, exportProfile(f.profilePath()))
+	s.say("export SONARVIEW_BASE_URL=%s SONARVIEW_API_KEY=%s%s", baseURL, s.provider.APIKey, exportProfile(f.profilePath()))
 	s.keepTime(ctx)
 	s.provider.Close()
-	return s.save()
+	return s.file.compact(s.provider)
+}
+
+// announce says who can reach the sandbox, and returns its base URL.
+func (s *sandbox) announce(given string, listening net.Addr) (baseURL string) {
+	name, _, _ := net.SplitHostPort(given)
+	host, port, _ := net.SplitHostPort(listening.String())
+	if cleartext.Loopback(host) {
+		return s.provider.URL
+	}
+	s.warn("Anyone who reaches port %s can read and change its signature requests, so use only test data.", port)
+	if net.ParseIP(host).IsUnspecified() {
+		s.warn("From another host or container, write this one's name in place of 127.0.0.1 below.")
+		return s.provider.URL
+	}
+	return "http://" + net.JoinHostPort(name, port)
 }
 
 // exportProfile names the profile so that it is found from any folder.
@@ -119,11 +140,11 @@ func (s *sandbox) wrap(api http.Handler) http.Handler {
 			control.ServeHTTP(w, r)
 			return
 		}
-		api.ServeHTTP(w, r)
+		s.serveAPI(api, w, r)
 	})
 }
 
-func (s *sandbox) save() error { return s.file.write(s.provider.Save) }
+func (s *sandbox) save() error { return s.file.write(s.provider) }
 
 func (s *sandbox) load(fresh bool) error {
 	saved, err := s.file.read()
@@ -163,6 +184,11 @@ func (s *sandbox) seed() (err error) {
 	}
 	p.Advance(missedFor)
 	return err
+}
+
+func (s *sandbox) onCreate(r sonarview.Request) error {
+	s.warn("created through the API: %s", summarize(r))
+	return s.save()
 }
 
 func (s *sandbox) onAttempt(at sonarviewtest.Attempt) {

@@ -8,12 +8,16 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/sonarview-go/sonarsign/sonarview/internal/atomicfile"
+	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 )
 
 // stateFile keeps a sandbox across restarts. With no path it keeps nothing.
 type stateFile struct {
 	path string
 	mu   sync.Mutex
+	room int // how many bytes of changes may yet be added before the file is written anew
 }
 
 // findStateFile gives each port a file of its own by default, so that two
@@ -41,33 +45,54 @@ func (f *stateFile) read() ([]byte, error) {
 	return os.ReadFile(f.path)
 }
 
-// write takes the snapshot under the lock, so that an older one never replaces a
-// newer one.
-func (f *stateFile) write(snapshot func() []byte) error {
+// write adds the provider's changes to the file. It writes the whole state only
+// when the changes have outgrown it, so the cost of a change does not grow with
+// the state. The lock keeps the changes in order.
+func (f *stateFile) write(provider *sonarviewtest.Server) error {
 	if f.path == "" {
 		return nil
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := replaceFile(f.path, snapshot(), 0o600); err != nil {
+	if f.room > 0 {
+		changes := provider.SaveChanges()
+		if f.room -= len(changes); appendFile(f.path, changes) == nil {
+			return nil
+		}
+	}
+	f.room = 0 // After a failure, the file lacks changes that the provider will not give again.
+	whole := provider.Save()
+	if err := replaceFile(f.path, whole); err != nil {
 		return fmt.Errorf("the sandbox could not be saved: %w; choose another file with -state", err)
 	}
+	f.room = len(whole)
 	return nil
 }
 
-// replaceFile leaves either the old content or the new.
-func replaceFile(path string, data []byte, mode fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".sonarview-*")
+// compact leaves the file as one JSON value.
+func (f *stateFile) compact(provider *sonarviewtest.Server) error {
+	f.mu.Lock()
+	f.room = 0
+	f.mu.Unlock()
+	return f.write(provider)
+}
+
+func appendFile(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Chmod(mode), file.Close()); err != nil {
+	return errors.Join(err, file.Close())
+}
+
+// replaceFile leaves either the old content or the new.
+func replaceFile(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	return atomicfile.Write(path, func(file *os.File) error {
+		_, err := file.Write(data)
+		return err
+	})
 }

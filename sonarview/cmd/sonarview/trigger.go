@@ -16,8 +16,8 @@ import (
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/cleartext"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/dialect"
-	"github.com/sonarview-go/sonarsign/sonarview/internal/loopback"
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
@@ -28,7 +28,8 @@ var triggerCommand = command{
 viewed, signed, refused, completed, canceled or expired. It is signed with
 SONARVIEW_WEBHOOK_SECRET if that is set, and otherwise with a key from the
 account's list. Your service takes such an event for a real one, so the URL must
-be on this machine (loopback), unless you give -forged or -test-secret.
+be on this machine (loopback), unless the account is a sandbox or you give
+-forged or -test-secret.
 
 This changes nothing at the provider. A service that asks the API about an event
 may therefore refuse it. To test such a service, use sonarview sandbox.`,
@@ -50,8 +51,9 @@ type trigger struct {
 	id, token, externalID, keyID string
 	forged, testSecret           bool
 
-	inForce *sonarview.Options
-	secret  string // from the environment, decoded
+	inForce   *sonarview.Options
+	secret    string // from the environment, decoded
+	sandboxed bool   // the URL is remote, and the account is a sandbox
 }
 
 func (t *trigger) run(ctx context.Context, args []string) error {
@@ -72,7 +74,7 @@ func (t *trigger) run(ctx context.Context, args []string) error {
 	if t.secret, err = t.offlineKey(t.inForce); err != nil {
 		return err
 	}
-	if !loopback.Host(endpoint.Hostname()) && !t.forged {
+	if !cleartext.Loopback(endpoint.Hostname()) && !t.forged {
 		if err := t.allowRemote(ctx); err != nil {
 			return err
 		}
@@ -108,11 +110,17 @@ func parseEndpoint(raw string) (*url.URL, error) {
 	return u, nil
 }
 
-// allowRemote lets only a secret that is not the account's sign for another host.
-func (t *trigger) allowRemote(ctx context.Context) error {
+// allowRemote lets only a secret that is not a real account's sign for another host.
+func (t *trigger) allowRemote(ctx context.Context) (err error) {
+	if t.sandboxed, err = t.usesSandbox(ctx); err != nil {
+		return err
+	}
+	if t.sandboxed && (t.secret == "" || t.testSecret) {
+		return nil
+	}
 	if !t.testSecret || t.secret == "" {
 		return usagef("an event signed with a real secret would pass as true, so it goes only to a loopback URL; " +
-			"use -forged, or -test-secret with a test secret in SONARVIEW_WEBHOOK_SECRET")
+			"use a sandbox's own keys, -forged, or -test-secret with a test secret in SONARVIEW_WEBHOOK_SECRET")
 	}
 	if !t.configured() {
 		return nil
@@ -192,7 +200,7 @@ func (t *trigger) post(ctx context.Context, endpoint *url.URL, key webhook.Secre
 	r.Header.Set("Content-Type", "application/json")
 	r.Header.Set(webhook.SignatureHeader, webhooktest.Sign(key, body))
 	transport := t.transport
-	if transport == nil && loopback.Host(endpoint.Hostname()) {
+	if transport == nil && (t.sandboxed || cleartext.Loopback(endpoint.Hostname())) {
 		transport = new(http.Transport) // no proxy
 	}
 	resp, err := directClient(transport, 45*time.Second).Do(r)
