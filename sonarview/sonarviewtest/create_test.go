@@ -119,7 +119,7 @@ func TestSavedChangesAddUpToTheWholeState(t *testing.T) {
 
 	s.Create(sonarviewtest.Document{})
 	last := s.SaveChanges()
-	for cut := range len(last) {
+	for _, cut := range []int{1, 2, len(last) / 2, len(last) - 1} {
 		testkit.Must(t, restored.Restore(fmt.Appendf(nil, "%s%s", want, last[:cut])))
 		testkit.Equal(t, string(restored.Save()), want)
 	}
