@@ -53,6 +53,9 @@ type Base struct {
 	// Recovered marks an event that the daily check made from the API's
 	// answer, rather than one that the provider delivered.
 	Recovered bool `json:"-"`
+	// Replayed marks an event that the inbox runs because someone asked for a
+	// replay. The receiver has probably had it before.
+	Replayed bool `json:"-"`
 }
 
 // Common implements [Event].

@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/sonarview-go/sonarsign/sonarview/internal/cleartext"
 )
 
 // redact removes from a server's text what it may have echoed of req: the
@@ -26,7 +28,8 @@ func redact(text string, req *http.Request) string {
 	}
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) }) // One may hold another.
 	for _, secret := range secrets {
-		if len(secret) >= 4 { // A shorter one guards nothing, and matches everywhere.
+		// A short one guards nothing, and matches everywhere. The sandbox's is public, and may be its host's name.
+		if len(secret) >= 4 && secret != cleartext.SandboxKey {
 			text = strings.ReplaceAll(text, secret, "REDACTED")
 		}
 	}

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/intake"
 	"github.com/sonarview-go/sonarsign/internal/usercode"
 )
 
@@ -20,14 +18,17 @@ func (v *Verifier) Handler(r Receiver) http.Handler {
 	if r == nil {
 		panic("webhook: Handler needs a Receiver")
 	}
-	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		x := v.begin()
-		err := v.verifyRequest(w, req, &x)
-		if err == nil {
-			err = v.deliver(req.Context(), &x, r)
-		}
-		answer(w, v.report(req.Context(), &x, err))
-	})
+	deliver := func(ctx context.Context, x *exchange) error { return v.deliver(ctx, x, r) }
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { v.serve(w, req, deliver) })
+}
+
+func (v *Verifier) serve(w http.ResponseWriter, req *http.Request, deliver func(context.Context, *exchange) error) {
+	x := v.begin()
+	err := v.verifyRequest(w, req, &x)
+	if err == nil {
+		err = deliver(req.Context(), &x)
+	}
+	answer(w, v.report(req.Context(), &x, err))
 }
 
 // Reply is the answer to a delivery. It has no body.
@@ -41,12 +42,16 @@ type Reply struct {
 // [Verifier.Handler] does, for hosts without net/http. It keeps no reference to
 // rawBody or header.
 func (v *Verifier) Dispatch(ctx context.Context, rawBody []byte, header string, r Receiver) Reply {
+	return v.dispatch(ctx, rawBody, header, func(ctx context.Context, x *exchange) error { return v.deliver(ctx, x, r) })
+}
+
+func (v *Verifier) dispatch(ctx context.Context, rawBody []byte, header string, deliver func(context.Context, *exchange) error) Reply {
 	x := v.begin()
 	x.signature = header
 	err := v.verify(ctx, &x.delivery, rawBody, header)
 	if err == nil {
 		x.delivery.Body = bytes.Clone(rawBody)
-		err = v.deliver(ctx, &x, r)
+		err = deliver(ctx, &x)
 	}
 	return newReply(v.report(ctx, &x, err))
 }
@@ -79,26 +84,11 @@ func (v *Verifier) begin() exchange {
 }
 
 func (v *Verifier) deliver(ctx context.Context, x *exchange, r Receiver) (err error) {
-	x.event, err = x.delivery.Event()
-	if keeper, ok := r.(intake.Keeper); ok {
-		return v.keep(ctx, x, keeper, err)
-	}
-	if err != nil {
+	if x.event, err = x.delivery.Event(); err != nil {
 		return err
 	}
-	return v.run(ctx, x, func(ctx context.Context) error { return r.Receive(ctx, x.event) })
-}
-
-// keep hands on a delivery even if refusal says that it holds no event.
-func (v *Verifier) keep(ctx context.Context, x *exchange, keeper intake.Keeper, refusal error) error {
-	var kept error
-	err := v.run(ctx, x, func(ctx context.Context) error {
-		kept = keeper.Keep(ctx, intake.Arrival{Signature: strings.Clone(x.signature), Event: x.event, Err: refusal})
-		return kept
-	})
-	if refusal != nil && kept == refusal { //nolint:errorlint // An error around it is the keeper's own failure.
-		return refusal
-	}
+	err = v.run(ctx, x, func(ctx context.Context) error { return r.Receive(ctx, x.event) })
+	x.duplicate = x.values.receipt.Duplicate()
 	return err
 }
 
@@ -109,13 +99,16 @@ func (v *Verifier) run(host context.Context, x *exchange, fn func(context.Contex
 	if !x.lasting {
 		defer parent.release()
 	}
-	ctx, cancel := context.WithTimeout(parent, v.opts.Timeout)
-	defer cancel()
-	x.ctx = ctx
-	defer v.unwatch(v.watch(x))
-
-	err := usercode.Catch(func() error { return fn(ctx) })
-	x.duplicate = parent.receipt.Duplicate()
+	var token string
+	if x.event != nil {
+		token = x.event.Common().Token
+	}
+	late := false
+	err := v.caller.Call(parent, token, func(ctx context.Context) error {
+		err := fn(ctx)
+		late = err != nil && expired(ctx)
+		return err
+	})
 	if err == nil {
 		return nil
 	}
@@ -126,7 +119,7 @@ func (v *Verifier) run(host context.Context, x *exchange, fn func(context.Contex
 		return fmt.Errorf("%w: %w", ErrReceiverPanicked, err)
 	case usercode.Only(err, ErrSkip), errors.Is(err, events.ErrWrongOrganization):
 		return err
-	case expired(ctx):
+	case late:
 		return fmt.Errorf("%w: %w", ErrReceiverTimeout, err)
 	}
 	return fmt.Errorf("%w: %w", ErrReceiverFailed, err)

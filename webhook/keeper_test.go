@@ -10,36 +10,30 @@ import (
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/intake"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
-	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
 
-type keeperFunc func(context.Context, intake.Arrival) error
-
-func (f keeperFunc) Keep(ctx context.Context, a intake.Arrival) error { return f(ctx, a) }
-func (keeperFunc) Receive(context.Context, events.Event) error        { panic("Receive was called") }
-
 func TestKeeperSeesEverySignedDelivery(t *testing.T) {
 	const junk, foreign = "junk", `{"event_type":"doc_expired","token":"t","organization_id":"B"}`
-	refuse := func(_ context.Context, a intake.Arrival) error { return a.Err }
+	refuse := func(_ context.Context, a intake.Arrival) (bool, error) { return false, a.Err }
 	for name, c := range map[string]struct {
 		payload string
-		keep    keeperFunc
+		keep    intake.Keeper
 		err     error // of the arrival
 		outcome webhook.Outcome
 	}{
 		"event":         {string(body), refuse, nil, "processed"},
 		"junk":          {junk, refuse, events.ErrInvalidPayload, "invalid_payload"},
 		"another owner": {foreign, refuse, events.ErrWrongOrganization, "wrong_organization"},
-		"junk accepted": {junk, func(context.Context, intake.Arrival) error { return nil }, events.ErrInvalidPayload, "processed"},
-		"not stored":    {junk, func(_ context.Context, a intake.Arrival) error { return errors.Join(a.Err, io.EOF) }, events.ErrInvalidPayload, "receiver_failed"},
-		"panic":         {junk, func(context.Context, intake.Arrival) error { panic("boom") }, events.ErrInvalidPayload, "receiver_panicked"},
-		"duplicate":     {string(body), func(ctx context.Context, _ intake.Arrival) error { usercode.ReceiptFrom(ctx).Note(true); return nil }, nil, "duplicate"},
+		"junk accepted": {junk, func(context.Context, intake.Arrival) (bool, error) { return false, nil }, events.ErrInvalidPayload, "processed"},
+		"not stored":    {junk, func(_ context.Context, a intake.Arrival) (bool, error) { return false, errors.Join(a.Err, io.EOF) }, events.ErrInvalidPayload, "receiver_failed"},
+		"panic":         {junk, func(context.Context, intake.Arrival) (bool, error) { panic("boom") }, events.ErrInvalidPayload, "receiver_panicked"},
+		"duplicate":     {string(body), func(context.Context, intake.Arrival) (bool, error) { return true, nil }, nil, "duplicate"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			payload, calls := []byte(c.payload), 0
-			keeper := keeperFunc(func(ctx context.Context, a intake.Arrival) error {
+			keeper := intake.Keeper(func(ctx context.Context, a intake.Arrival) (bool, error) {
 				calls++
 				d, _ := webhook.FromContext(ctx)
 				testkit.Equal(t, d.Body, payload)
@@ -49,11 +43,11 @@ func TestKeeperSeesEverySignedDelivery(t *testing.T) {
 				return c.keep(ctx, a)
 			})
 			v := staticRig(scoped(events.ScopeOrganization, "A"))
-			serve(v.Handler(keeper), webhooktest.NewRawRequest(key, payload))
+			serve(intake.Open(v.Verifier, keeper), webhooktest.NewRawRequest(key, payload))
 			testkit.Equal(t, v.observed(t).Outcome, c.outcome)
-			v.Dispatch(t.Context(), payload, webhooktest.Sign(key, payload), keeper)
+			intake.Open(v.Verifier, keeper).Dispatch(t.Context(), payload, webhooktest.Sign(key, payload))
 			testkit.Equal(t, v.observed(t).Outcome, c.outcome)
-			serve(v.Handler(keeper), webhooktest.NewRawRequest(webhook.NewSecret("k1", "guess"), payload))
+			serve(intake.Open(v.Verifier, keeper), webhooktest.NewRawRequest(webhook.NewSecret("k1", "guess"), payload))
 			testkit.Equal(t, v.observed(t).Outcome, webhook.OutcomeBadSignature)
 			testkit.Equal(t, calls, 2)
 		})
@@ -69,12 +63,11 @@ func TestNothingKeptPointsIntoTheHeader(t *testing.T) {
 		arrival  intake.Arrival
 		delivery webhook.Delivery
 	)
-	webhook.NewVerifier(nameless, nil).Dispatch(t.Context(), body, unsafe.String(&buffer[0], len(buffer)),
-		keeperFunc(func(ctx context.Context, a intake.Arrival) error {
-			arrival = a
-			delivery, _ = webhook.FromContext(ctx)
-			return nil
-		}))
+	intake.Open(webhook.NewVerifier(nameless, nil), func(ctx context.Context, a intake.Arrival) (bool, error) {
+		arrival = a
+		delivery, _ = webhook.FromContext(ctx)
+		return false, nil
+	}).Dispatch(t.Context(), body, unsafe.String(&buffer[0], len(buffer)))
 	clear(buffer)
 	testkit.Equal(t, arrival.Signature, want)
 	testkit.Equal(t, delivery.KeyID, "k1")

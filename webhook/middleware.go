@@ -47,6 +47,7 @@ func (v *Verifier) serveWrapped(held *heldAnswer, r *http.Request, x *exchange, 
 		next.ServeHTTP(held, r)
 		return held.failure(ctx)
 	})
+	x.duplicate = x.values.receipt.Duplicate()
 	// The handler's own answer stands unless it hides a failure.
 	stands := err == nil || held.first >= http.StatusBadRequest && !held.unsafe() && !errors.Is(err, ErrReceiverPanicked)
 	if held.unsafe() {

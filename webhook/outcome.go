@@ -108,9 +108,7 @@ type exchange struct {
 	lasting   bool     // the context is net/http's, which is never reused
 	delivery  Delivery // set once the signature has held
 	event     events.Event
-	token     string // for the watchdog
 	values    values
-	ctx       context.Context // the receiver's, whose parent is values
 	duplicate bool
 	status    int // set only if a wrapped handler has answered
 }

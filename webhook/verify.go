@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/internal/option"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 )
 
 // Options tunes a [Verifier]. Nil, or a zero field, means the default.
@@ -39,7 +40,7 @@ type Verifier struct {
 	store     SecretStore
 	opts      Options
 	strangers *logBudget
-	watchdog  watchdog
+	caller    usercode.Caller
 }
 
 // NewVerifier returns a verifier that trusts the keys in store.
@@ -54,6 +55,7 @@ func NewVerifier(store SecretStore, opts *Options) *Verifier {
 	option.Default(&v.opts.MaxBodyBytes, 1<<20)
 	option.Default(&v.opts.Timeout, 30*time.Second)
 	v.opts.Timeout = min(v.opts.Timeout, math.MaxInt64/2) // "For ever" must not overflow.
+	v.caller.Timeout, v.caller.Logger = v.opts.Timeout, v.opts.Logger
 	return v
 }
 

@@ -2,7 +2,6 @@ package database
 
 import (
 	"context"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"runtime"
@@ -23,7 +22,7 @@ func Finishing(ctx context.Context) (context.Context, context.CancelFunc) {
 // unlimited is how many connections we take from a pool that states no limit.
 const unlimited = 32
 
-// DB is one user of a pool. As a [Session], it runs short statements.
+// DB is one user of a pool. As a [Session], it runs each statement by itself.
 type DB struct {
 	Session
 	*Shared
@@ -37,6 +36,9 @@ type Shared struct {
 	// Running holds the events that are with a receiver.
 	Running Locks[string]
 	gate    *gate
+
+	sized      sync.Once
+	background chan struct{}
 }
 
 var shared sync.Map // from a weak pointer to the driver's pool, to *Shared
@@ -49,7 +51,8 @@ func New[T any](handle *T, pool Pool, sqlite bool, limit int) *DB {
 	if !loaded {
 		runtime.AddCleanup(handle, func(key weak.Pointer[T]) { shared.Delete(key) }, key)
 	}
-	db := &DB{Session: Session{Runner: pool, SQLite: sqlite}, Shared: s.(*Shared), pool: pool}
+	db := &DB{Shared: s.(*Shared), pool: pool}
+	db.Session = Session{Runner: alone{db}, SQLite: sqlite}
 	if limit > 0 {
 		db.own = make(chan struct{}, limit)
 	}
@@ -62,85 +65,36 @@ func (db *DB) SingleWriter() bool {
 	return db.SQLite || size == 1
 }
 
-// Hold runs fn on a connection that counts against the gate. It is for a
-// statement that may wait for a running receiver. It fails with [ErrBusy] if it
-// gets no connection in a small part of ctx's time.
-func (db *DB) Hold(ctx context.Context, fn func(Session) error) error {
-	conn, err := db.start(ctx, true, func(conn Conn) error { return fn(Session{Runner: conn, SQLite: db.SQLite}) })
-	if err == nil {
-		db.release(conn)
+// usable returns how many connections may hold a transaction at once. The size is
+// read each time, since users may set it after they build a ledger.
+func (db *DB) usable() (n int, exact bool) {
+	size, exact := db.pool.Size()
+	switch {
+	case db.SQLite || size == 1:
+		return 1, exact
+	case size == 0:
+		return max(cap(db.own), unlimited), exact
 	}
-	return err
+	return size - 1, exact
 }
 
-// Transaction is an open transaction. Close it, after Commit too.
-type Transaction struct {
-	Session
-	Tx   Tx
-	db   *DB
-	conn Conn
-}
-
-// Begin opens a transaction and runs first in it, which must start with a write
-// on SQLite. If impatient, it waits for a connection as [DB.Hold] does.
-func (db *DB) Begin(ctx context.Context, impatient bool, first func(Session) error) (*Transaction, error) {
-	t := &Transaction{db: db}
-	var err error
-	t.conn, err = db.start(ctx, impatient, func(conn Conn) error {
-		return whileBusy(ctx, db.SQLite, func() (err error) {
-			if t.Tx, err = conn.Begin(ctx); err != nil {
-				return err
-			}
-			t.Session = Session{Runner: t.Tx, SQLite: db.SQLite, InTx: true}
-			if err = first(t.Session); err != nil {
-				t.rollback()
-			}
-			return err
-		})
+// Background waits for a turn to run a receiver for which no sender is waiting.
+// Such work gets half of the usable connections, and leaves the rest to deliveries.
+func (db *DB) Background(ctx context.Context) (done func(), err error) {
+	db.sized.Do(func() {
+		usable, _ := db.usable()
+		db.background = make(chan struct{}, max(usable/2, 1))
 	})
-	if err != nil {
-		return nil, err
-	}
-	return t, nil
-}
-
-// Commit makes the transaction's writes last.
-func (t *Transaction) Commit() error {
-	ctx, cancel := Finishing(context.Background())
-	defer cancel()
-	return t.Tx.Commit(ctx)
-}
-
-// Close undoes what is not committed, and frees the connection.
-func (t *Transaction) Close() {
-	t.rollback()
-	t.db.release(t.conn)
-}
-
-func (t *Transaction) rollback() {
-	ctx, cancel := Finishing(context.Background())
-	defer cancel()
-	t.Tx.Rollback(ctx)
-}
-
-// start returns the connection on which use succeeded. It passes over those that
-// died while they were idle, as database/sql does.
-func (db *DB) start(ctx context.Context, impatient bool, use func(Conn) error) (Conn, error) {
-	for try := 1; ; try++ {
-		conn, err := db.acquire(ctx, impatient)
-		if err != nil {
-			return nil, err
-		}
-		if err = use(conn); err == nil {
-			return conn, nil
-		}
-		db.release(conn)
-		if !errors.Is(err, driver.ErrBadConn) || try == unlimited {
-			return nil, err
-		}
+	select {
+	case db.background <- struct{}{}:
+		return func() { <-db.background }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 }
 
+// acquire returns a connection that counts against the gate. If impatient, it fails
+// with [ErrBusy] when it gets none in a small part of ctx's time.
 func (db *DB) acquire(ctx context.Context, impatient bool) (conn Conn, err error) {
 	// A receiver that starts late is cancelled in the middle of its work.
 	if deadline, ok := ctx.Deadline(); ok && impatient {
@@ -161,23 +115,15 @@ func (db *DB) acquire(ctx context.Context, impatient bool) (conn Conn, err error
 		}
 	}
 
-	// The size is read each time, since users may set it after they build a ledger.
-	size, exact := db.pool.Size()
-	limit := size - 1
-	switch {
-	case db.SQLite || size == 1:
-		limit = 1
-	case size == 0:
-		limit = max(cap(db.own), unlimited)
-	}
+	limit, exact := db.usable()
 	if conn, err = db.gate.acquire(ctx, db.pool, int64(limit), exact); err != nil && db.own != nil {
 		<-db.own
 	}
 	return conn, err
 }
 
-func (db *DB) release(conn Conn) {
-	db.gate.release(conn)
+func (db *DB) release(conn Conn, broken bool) {
+	db.gate.release(conn, broken)
 	if db.own != nil {
 		<-db.own
 	}

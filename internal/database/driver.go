@@ -46,7 +46,8 @@ type Conn interface {
 	// Begin starts a transaction that outlives ctx. Were it rolled back at the
 	// receiver's deadline, a duplicate could start while the receiver still runs.
 	Begin(ctx context.Context) (Tx, error)
-	Release()
+	// Release gives the connection back or, if it is broken, closes it.
+	Release(broken bool)
 }
 
 // Tx is a transaction. Rollback does nothing after Commit.

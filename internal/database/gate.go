@@ -43,9 +43,9 @@ func (g *gate) acquire(ctx context.Context, pool Pool, limit int64, exact bool) 
 	return conn, nil
 }
 
-func (g *gate) release(conn Conn) {
+func (g *gate) release(conn Conn, broken bool) {
 	g.connected.Add(-1)
-	conn.Release()
+	conn.Release(broken)
 	g.add(&g.admitted, -1)
 }
 
@@ -98,7 +98,7 @@ func (g *gate) probe(ctx context.Context, pool Pool) {
 			g.nextProbe = time.Now().Add(g.pause)
 			return
 		}
-		defer conn.Release()
+		defer conn.Release(false)
 	}
 	if seen := g.connected.Load() + 1; seen > g.proven {
 		g.proven, g.pause = seen, 0

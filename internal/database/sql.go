@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 )
@@ -74,14 +75,19 @@ type sqlConn struct {
 	conn *sql.Conn
 }
 
-func (c sqlConn) Release() { _ = c.conn.Close() } // It fails only if the connection is already gone.
+func (c sqlConn) Release(broken bool) {
+	if broken {
+		_ = c.conn.Raw(func(any) error { return driver.ErrBadConn }) // This is how database/sql is told.
+	}
+	_ = c.conn.Close() // It fails only if the connection is already gone.
+}
 
-func (c sqlConn) Begin(ctx context.Context) (Tx, error) { return begin(ctx, c.conn.BeginTx, false) }
+func (c sqlConn) Begin(ctx context.Context) (Tx, error) { return begin(ctx, c.conn) }
 
-func begin(ctx context.Context, beginTx func(context.Context, *sql.TxOptions) (*sql.Tx, error), sqlite bool) (Tx, error) {
+func begin(ctx context.Context, conn *sql.Conn) (*sqlTx, error) {
 	life, abort := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, abort)
-	tx, err := beginTx(life, nil)
+	tx, err := conn.BeginTx(life, nil)
 	if !stop() {
 		err = ctx.Err()
 	}
@@ -89,7 +95,7 @@ func begin(ctx context.Context, beginTx func(context.Context, *sql.TxOptions) (*
 		abort()
 		return nil, err
 	}
-	return &sqlTx{sqlRunner{tx}, tx, abort, sqlite}, nil
+	return &sqlTx{sqlRunner: sqlRunner{tx}, tx: tx, abort: abort}, nil
 }
 
 type sqlTx struct {
@@ -120,7 +126,7 @@ func (t *sqlTx) Commit(ctx context.Context) (err error) {
 // a commit busy, and the statement can be tried again, which Tx.Commit cannot.
 func (t *sqlTx) commitSQLite(ctx context.Context) error {
 	rowsOpen := false
-	err := whileBusy(ctx, true, func() error {
+	err := whileContended(ctx, func() error {
 		_, err := t.tx.ExecContext(ctx, "COMMIT")
 		if rowsOpen = says(err, "statements in progress"); rowsOpen {
 			return nil

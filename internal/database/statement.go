@@ -2,12 +2,11 @@ package database
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
-	"time"
 )
 
 // Args holds the values of a statement's @names. It may hold others too.
@@ -18,19 +17,17 @@ type Args map[string]any
 type Session struct {
 	Runner Runner
 	SQLite bool
-	// InTx says that Runner is a transaction, where a busy statement cannot be
-	// tried again by itself.
-	InTx bool
 }
 
 var (
 	postgresWords = strings.NewReplacer("{bytes}", "bytea", "{join}", "string_agg", "{skip locked}", "FOR UPDATE SKIP LOCKED",
-		"{commit lazily}", "set_config('synchronous_commit', 'off', true)")
-	sqliteWords = strings.NewReplacer("{bytes}", "blob", "{join}", "group_concat", "{skip locked}", "", "{commit lazily}", "''")
+		"{hex digest}", "encode(digest, 'hex')", "{postgresql}", "")
+	sqliteWords = strings.NewReplacer("{bytes}", "blob", "{join}", "group_concat", "{skip locked}", "",
+		"{hex digest}", "lower(hex(digest))", "{postgresql}", "--")
 )
 
-// Translate spells {bytes}, {join}, {skip locked} and {commit lazily} for one
-// database. The last is a value; computing it lets the commit skip the wait for the disk.
+// Translate spells {bytes}, {join}, {skip locked} and {hex digest} for one database.
+// On SQLite, {postgresql} turns the rest of its line into a comment.
 func Translate(statement string, sqlite bool) string {
 	if sqlite {
 		return sqliteWords.Replace(statement)
@@ -89,11 +86,7 @@ func (s Session) bind(statement string, args Args) (query string, values []any) 
 // Exec runs a statement, and returns how many rows it changed.
 func (s Session) Exec(ctx context.Context, statement string, args Args) (rows int64, err error) {
 	query, values := s.bind(statement, args)
-	err = whileBusy(ctx, s.SQLite && !s.InTx, func() error {
-		rows, err = s.Runner.Exec(ctx, query, values)
-		return err
-	})
-	return rows, err
+	return s.Runner.Exec(ctx, query, values)
 }
 
 // ExecWith runs first and then the others, which must not read what it writes.
@@ -102,7 +95,7 @@ func (s Session) ExecWith(ctx context.Context, first string, others []string, ar
 	if !s.SQLite && len(others) > 0 {
 		parts := make([]string, len(others))
 		for i, other := range others {
-			parts[i] = fmt.Sprintf("other%d AS (%s)", i, other)
+			parts[i] = "other" + strconv.Itoa(i) + " AS (" + other + ")"
 		}
 		first, others = "WITH "+strings.Join(parts, ", ")+" "+first, nil
 	}
@@ -114,14 +107,12 @@ func (s Session) ExecWith(ctx context.Context, first string, others []string, ar
 }
 
 // Select returns a statement's rows. fields says where each column of one goes.
+// Outside a transaction, the statement must only read.
 func Select[T any](ctx context.Context, s Session, statement string, args Args, fields func(*T) []any) (list []T, err error) {
 	query, values := s.bind(statement, args)
-	err = whileBusy(ctx, s.SQLite && !s.InTx, func() error {
-		list = nil
-		return s.Runner.Query(ctx, query, values, func(row Row) error {
-			list = append(list, *new(T))
-			return row.Scan(fields(&list[len(list)-1])...)
-		})
+	err = s.Runner.Query(ctx, query, values, func(row Row) error {
+		list = append(list, *new(T))
+		return row.Scan(fields(&list[len(list)-1])...)
 	})
 	if err != nil {
 		return nil, err
@@ -131,31 +122,3 @@ func Select[T any](ctx context.Context, s Session, statement string, args Args, 
 
 // Column is the fields function of a statement with one column.
 func Column[T any](value *T) []any { return []any{value} }
-
-// maxBusyWait ends the wait for SQLite's lock under a context with no deadline.
-const maxBusyWait = time.Minute
-
-// whileBusy repeats try while SQLite's one writer is someone else. Drivers
-// share no error type, but all pass on SQLite's text.
-func whileBusy(ctx context.Context, sqlite bool, try func() error) error {
-	for start := time.Now(); ; {
-		err := try()
-		if !sqlite || !says(err, "database is locked") || time.Since(start) > maxBusyWait {
-			return err
-		}
-		select {
-		case <-time.After(5 * time.Millisecond):
-		case <-ctx.Done():
-			return fmt.Errorf("%w: %w", ctx.Err(), err)
-		}
-	}
-}
-
-// NoTable reports whether err says that a table does not exist. PostgreSQL's text
-// is in the server's language, so there the code decides.
-func NoTable(err error) bool {
-	var coded interface{ SQLState() string }
-	return errors.As(err, &coded) && coded.SQLState() == "42P01" || says(err, "no such table")
-}
-
-func says(err error, text string) bool { return err != nil && strings.Contains(err.Error(), text) }

@@ -4,6 +4,7 @@ package intake
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/sonarview-go/sonarsign/events"
 )
@@ -18,10 +19,16 @@ type Arrival struct {
 	Err   error
 }
 
-// Keeper is a Receiver whose Keep method Handler and Dispatch call in place of
-// Receive.
-type Keeper interface {
-	// Keep returns what Receive would, or the arrival's own Err, unwrapped, to
-	// have the delivery refused for that cause.
-	Keep(context.Context, Arrival) error
+// Keeper stands where a Receiver would. Its error is a Receiver's, or the arrival's
+// own Err, unwrapped, to have the delivery refused for that cause.
+type Keeper func(context.Context, Arrival) (duplicate bool, err error)
+
+// Endpoint is a verifier's Handler and Dispatch, with a Keeper behind them.
+type Endpoint interface {
+	http.Handler
+	Dispatch(ctx context.Context, rawBody []byte, header string) (status int, headers map[string]string)
 }
+
+// Open takes a *webhook.Verifier. Package webhook sets it, which keeps the Keeper
+// out of that package's exported names.
+var Open func(verifier any, keep Keeper) Endpoint

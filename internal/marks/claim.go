@@ -13,20 +13,13 @@ var ErrNoTx = errors.New("dedupe: there is no transaction here; dedupe.Tx works 
 
 var errDone = errors.New("dedupe: another process has done this event")
 
-const (
-	insertMark = `INSERT INTO sonarsign_marks (name, envelope, event) VALUES (@name, @envelope, @event) ON CONFLICT (name, envelope, event) `
-	newMark    = insertMark + `DO NOTHING`
-	lockMark   = insertMark + `DO UPDATE SET done_at = sonarsign_marks.done_at`
-	findMark   = `SELECT 1 FROM sonarsign_marks WHERE name = @name AND envelope = @envelope AND event = @event`
-)
-
 // Tx returns the transaction of the receiver that ctx belongs to, and may begin it.
 func Tx(ctx context.Context) (database.Tx, error) {
 	c, ok := ctx.Value(claimKey{}).(*claim)
 	if !ok {
 		return nil, ErrNoTx
 	}
-	t, err := c.begin(ctx, false)
+	t, err := c.begin(ctx, true)
 	if err != nil {
 		return nil, err
 	}
@@ -43,16 +36,16 @@ func Within(ctx context.Context, tx database.Runner) context.Context {
 // Session returns where a short statement should run. That is the pool, unless ctx
 // comes from [Within], or belongs to a receiver with an open transaction, for which
 // the pool might wait.
-func (l *Ledger) Session(ctx context.Context) database.Session {
+func (l *Ledger) Session(ctx context.Context) (s database.Session, inTx bool) {
 	if tx, ok := ctx.Value(withinKey{}).(database.Runner); ok {
-		return database.Session{Runner: tx, SQLite: l.DB.SQLite, InTx: true}
+		return database.Session{Runner: tx, SQLite: l.DB.SQLite}, true
 	}
 	if c := l.outer(ctx); c != nil {
 		if t := c.transaction(); t != nil {
-			return t.Session
+			return t.Session, true
 		}
 	}
-	return l.DB.Session
+	return l.DB.Session, false
 }
 
 // outer returns the claim on l's pool that ctx runs under, or nil.
@@ -75,7 +68,6 @@ type claimKey struct{}
 type claim struct {
 	ledger *Ledger
 	job    Job
-	args   database.Args
 
 	mu    sync.Mutex
 	done  bool // the mark turned out to exist
@@ -89,53 +81,38 @@ func (c *claim) take(ctx context.Context) error {
 	case c.job.Unmarked:
 		return nil
 	case !c.ledger.DB.SingleWriter():
-		_, err := c.begin(ctx, true)
+		_, err := c.begin(ctx, false)
 		return err
-	case c.job.Again:
-		return nil
 	}
-	found, err := database.Select(ctx, c.ledger.DB.Session, findMark, c.args, database.Column[int64])
-	if c.done = len(found) > 0; c.done {
+	free, err := c.job.Marker.Look(ctx, c.ledger.DB.Session)
+	if c.done = err == nil && !free; c.done {
 		return errDone
 	}
 	return failed("reading the mark", err)
 }
 
-// begin returns the transaction, in which the mark is the first write.
-func (c *claim) begin(ctx context.Context, impatient bool) (t *database.Transaction, err error) {
+// begin returns the transaction, in which the mark is the first write. A receiver
+// that has started waits for a connection as long as it takes.
+func (c *claim) begin(ctx context.Context, started bool) (t *database.Transaction, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case c.ended:
 		return nil, ErrNoTx
 	case c.open == nil:
-		c.open, err = c.ledger.DB.Begin(ctx, impatient, func(s database.Session) error { return c.mark(ctx, s) })
+		c.open, err = c.ledger.DB.Begin(ctx, !started, func(s database.Session) error {
+			written, err := c.job.Marker.Write(ctx, s, started)
+			if err == nil && !written {
+				c.done = true
+				return errDone
+			}
+			return err
+		})
 	}
 	if c.done {
 		return nil, errDone
 	}
 	return c.open, failed("writing the mark", err)
-}
-
-func (c *claim) mark(ctx context.Context, s database.Session) error {
-	statement := newMark
-	switch {
-	case c.job.Again:
-		statement = lockMark
-	case c.job.Unmarked && s.SQLite:
-		// A write that changes nothing takes SQLite's lock. A transaction that reads
-		// first fails if another one writes meanwhile.
-		_, err := s.Exec(ctx, deleteMarks+` AND false`, c.args)
-		return err
-	case c.job.Unmarked:
-		return nil
-	}
-	written, err := s.ExecWith(ctx, statement, c.job.With, c.args)
-	if err == nil && written == 0 {
-		c.done = true
-		return errDone
-	}
-	return err
 }
 
 func (c *claim) commit(ctx context.Context) (err error) {
@@ -146,7 +123,7 @@ func (c *claim) commit(ctx context.Context) (err error) {
 		}
 		ctx, cancel := database.Finishing(ctx)
 		defer cancel()
-		if t, err = c.begin(ctx, false); err != nil {
+		if t, err = c.begin(ctx, true); err != nil {
 			return err
 		}
 	}

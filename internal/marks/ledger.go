@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/sonarview-go/sonarsign/internal/database"
@@ -41,29 +40,40 @@ type Job struct {
 	// Unmarked is for an event with no identity, which always runs.
 	Unmarked     bool
 	Token, Event string
-	// Again runs the function even if the mark exists, and locks the mark meanwhile.
-	Again bool
-	// With holds statements that commit with the mark. They can use Args, and
-	// also @name, @envelope and @event.
-	With []string
-	Args database.Args
+	// Marker takes the place of the ledger's own statements, for a caller that
+	// commits more with the mark. Default: the mark alone.
+	Marker Marker
 }
 
-var errNested = errors.New("dedupe: one Once inside another on the same database could deadlock; call them one after the other. " +
-	"An inbox counts as a Once, so its receiver needs none, and cannot call Sync, Replay or Check")
+// Marker makes one job's mark. Each method reports false if the job must not run.
+type Marker interface {
+	// Look comes before the function, where the transaction begins only later.
+	Look(context.Context, database.Session) (bool, error)
+	// Write is the transaction's first write. started says that the function has begun.
+	Write(ctx context.Context, tx database.Session, started bool) (bool, error)
+}
+
+// ErrNested is work that would wait for the receiver that asked for it.
+var ErrNested = errors.New("dedupe: one Once inside another on the same database could deadlock; call them one after the other. " +
+	"An inbox counts as a Once, so its receiver needs none, and cannot call Sync, Replay, Release or Check")
+
+// Inside reports whether ctx belongs to a receiver that runs on l's pool.
+func (l *Ledger) Inside(ctx context.Context) bool { return l.outer(ctx) != nil }
 
 // Run calls fn unless the job's mark exists, and commits the mark with what fn
-// writes. duplicate reports that the mark existed.
+// writes. duplicate reports that the mark existed, or that the job's Marker refused.
 func (l *Ledger) Run(ctx context.Context, job Job, fn func(context.Context) error) (duplicate bool, err error) {
-	if l.outer(ctx) != nil {
-		return false, errNested
+	if l.Inside(ctx) {
+		return false, ErrNested
 	}
-	c := &claim{ledger: l, job: job, args: database.Args{"name": l.Name, "envelope": eventkey.Envelope(job.Token), "event": job.Event}}
-	maps.Copy(c.args, job.Args)
+	if job.Marker == nil {
+		job.Marker = l.plainMark(job)
+	}
+	c := &claim{ledger: l, job: job}
 	start := time.Now()
 	if !job.Unmarked {
 		// A duplicate that waits here holds no connection.
-		key := l.lockKey(job.Token, job.Event)
+		key := l.Name + "\n" + job.Event + "\n" + job.Token
 		if err := l.DB.Running.Lock(ctx, key); err != nil {
 			return false, err
 		}
@@ -89,24 +99,25 @@ func (l *Ledger) Run(ctx context.Context, job Job, fn func(context.Context) erro
 
 var errLate = errors.New("dedupe: the receiver was not started, because waiting for the database or for the same event took half of its time")
 
-// Await returns once no receiver in this process is running that event.
-func (l *Ledger) Await(ctx context.Context, token, event string) error {
-	key := l.lockKey(token, event)
-	err := l.DB.Running.Lock(ctx, key)
-	if err == nil {
-		l.DB.Running.Unlock(key)
-	}
-	return err
-}
-
-func (l *Ledger) lockKey(token, event string) string { return l.Name + "\n" + event + "\n" + token }
-
 const deleteMarks = `DELETE FROM sonarsign_marks WHERE name = @name AND envelope = @envelope`
 
-// Forget removes the marks of one envelope.
+// Forget removes the marks of one envelope, under each spelling of its token.
 func (l *Ledger) Forget(ctx context.Context, token string) error {
-	_, err := l.DB.Exec(ctx, deleteMarks, database.Args{"name": l.Name, "envelope": eventkey.Envelope(token)})
-	return failed("forgetting an envelope", err)
+	for _, spelling := range eventkey.Spellings(token) {
+		if _, err := l.DB.Exec(ctx, deleteMarks, database.Args{"name": l.Name, "envelope": eventkey.Envelope(spelling)}); err != nil {
+			return failed("forgetting an envelope", err)
+		}
+	}
+	return nil
+}
+
+// Has reports whether a mark is committed.
+func (l *Ledger) Has(ctx context.Context, token, event string) (bool, error) {
+	if l.Inside(ctx) {
+		return false, ErrNested
+	}
+	free, err := l.plainMark(Job{Token: token, Event: event}).Look(ctx, l.DB.Session)
+	return err == nil && !free, failed("reading the mark", err)
 }
 
 // Purge removes the marks that are older than age, by the database's clock. A

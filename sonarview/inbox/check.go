@@ -3,161 +3,231 @@ package inbox
 import (
 	"context"
 	"errors"
-	"iter"
+	"fmt"
+	"sync"
 	"time"
 
-	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/internal/database"
+	"github.com/sonarview-go/sonarsign/internal/marks"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/sweep"
 	"github.com/sonarview-go/sonarsign/sonarview/reconcile"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
-// Run calls [Inbox.Check] at once and then each minute, and logs what fails. Start
-// it on every replica. When ctx ends, it waits for the receivers that are running,
-// and returns ctx's error.
+// Report is what a check, a Sync or a ReplayAll did.
+type Report = reconcile.Report
+
+// Run calls [Inbox.Check] at once and then each minute, and logs what fails. Start it
+// on every replica. When ctx ends, it lets the receivers that are running use their
+// time, and returns ctx's error. Wait for that before your program exits.
 func (b *Inbox) Run(ctx context.Context) error {
+	b.running.Add(1)
+	defer b.running.Add(-1)
+	var checks sync.WaitGroup
+	defer checks.Wait()
 	tick := time.NewTicker(min(time.Minute, b.opts.Every))
 	defer tick.Stop()
+
+	// A check that is slow in one lane must not delay the next one in the others.
+	slots := make(chan struct{}, len(lanes)+1)
 	for {
-		report, err := b.Check(ctx)
-		if report.Recovered > 0 {
-			b.log().WarnContext(ctx, "sonarsign: the check found events that no webhook had brought", "recovered", report.Recovered)
-		}
-		if err != nil && ctx.Err() == nil {
-			b.log().ErrorContext(ctx, "sonarsign: the check failed", "error", err)
+		select {
+		case slots <- struct{}{}:
+			checks.Go(func() {
+				defer func() { <-slots }()
+				b.checkAndLog(ctx)
+			})
+		default:
 		}
 		select {
 		case <-tick.C:
+		case <-b.nudge:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 }
 
-// Check does the work that is due now. [Inbox.Run] calls it for you. If you use
-// your own scheduler, call it every few minutes: with nothing due, it makes no API
-// call. Replicas that call it at once share the work.
+func (b *Inbox) checkAndLog(ctx context.Context) {
+	report, err := b.Check(ctx)
+	if report.Recovered > 0 {
+		b.log().WarnContext(ctx, "sonarsign: the check found events that no webhook had brought", "recovered", report.Recovered)
+	}
+	if err != nil && ctx.Err() == nil {
+		b.log().ErrorContext(ctx, "sonarsign: the check failed", "error", err)
+	}
+}
+
+// Check does the work that is due now. [Inbox.Run] calls it for you. If you use your
+// own scheduler, call it every few minutes: with nothing due, it makes no API call.
+// Replicas that call it at once share the work.
 //
-// It first processes the stored deliveries that are held or have failed. Then it
-// asks the API about each signature request that is due, and runs the refusals and
-// the ending that are not done yet. It pauses and stops as [reconcile.Run] does.
+// It first processes the stored deliveries that are held or have failed. Then it asks
+// the API about each signature request that is due, runs the refusals and the ending
+// that are not done yet, and keeps the PDFs. It pauses and stops as [reconcile.Run] does.
 //
 // A signature request is due when it is tracked, and then after each Options.Every.
-// After a failure it is due in 5 minutes, and then less often. It closes when a
-// check has seen it end and all its events are done or skipped.
+// Whatever fails is due again in about 5 minutes, and then less often. A signature
+// request closes when a check has seen it end, all its events are done or skipped, and
+// its PDF is kept.
 //
-// The API does not know why a signer refused. So a refusal that only the API shows
-// waits one more Options.Every for the webhook, which has the reason.
-func (b *Inbox) Check(ctx context.Context) (reconcile.Report, error) {
-	if err := b.stamp(ctx); err != nil {
-		return reconcile.Report{}, err
+// Unless the API gives its reason, a refusal that only the API shows waits one
+// Options.Every for the webhook, which has it.
+func (b *Inbox) Check(ctx context.Context) (Report, error) {
+	if b.tables.ledger.Inside(ctx) {
+		return Report{}, marks.ErrNested
 	}
-	c := b.newCheck(ctx)
-	c.run.Fail(c.wake(ctx))
-	// Proven deliveries come first, and need no API.
-	c.run.Each(batches(func() bool { return ctx.Err() != nil },
-		func() ([]delivery, error) { return c.takeDeliveries(ctx, true) }, c.deliveryTask(ctx)))
-	c.run.Each(batches(c.run.Stopped,
-		func() ([]delivery, error) { return c.takeDeliveries(ctx, false) }, c.deliveryTask(ctx)))
-	c.run.Each(batches(c.run.Stopped,
-		func() ([]tracked, error) { return c.takeRequests(ctx) }, c.requestTask(ctx)))
-	if ctx.Err() == nil {
-		c.run.Fail(b.tidy(ctx))
-	}
-	return c.finish()
-}
-
-// Sync checks one signature request now, even if it is closed. ref is its token or
-// external id. A refusal does not wait for its webhook. A signature request that is
-// Done is not checked, and the report's Checked is 0; see [Inbox.Replay].
-func (b *Inbox) Sync(ctx context.Context, ref string) (reconcile.Report, error) {
-	r, err := b.one(ctx, ref)
+	s, err := b.tables.startCheck(ctx)
 	if err != nil {
-		return reconcile.Report{}, err
+		return Report{}, err
 	}
-	c := b.newCheck(ctx)
-	c.urgent = true
-	c.run.Each(func(yield func(sweep.Task, error) bool) {
-		if taken, err := c.takeRequest(ctx, r.Token); err != nil {
-			yield(nil, err)
-		} else if len(taken) > 0 {
-			yield(c.requestTask(ctx)(&taken[0]), nil)
-		}
-	})
-	return c.finish()
+	countIsOld := b.countIsOld(s.countedAt)
+	p := b.newPass(ctx)
+	if s.keysFailing {
+		p.run.Fail(b.probeKeys(ctx))
+	}
+	if !s.work && !countIsOld {
+		return p.finish()
+	}
+
+	p.run.Fail(b.tables.pullBack(ctx, b.lease(laneLocal).horizon))
+	p.alone(changes, func() { p.run.Fail(b.tables.noticeChanges(ctx)) })
+	p.drain(ctx, laneLocal)
+	p.drain(ctx, laneConfirm)
+	var pdfs sync.WaitGroup
+	pdfs.Go(func() { p.drain(ctx, lanePDF) })
+	p.drain(ctx, laneCheck)
+	pdfs.Wait()
+	p.drain(ctx, lanePDF) // These are of the completions that the status checks have just found.
+	if ctx.Err() == nil {
+		p.alone(chores, func() { p.run.Fail(b.tidy(ctx, s.countedAt, countIsOld)) })
+	}
+	return p.finish()
 }
 
-// stamp records that checks are running.
-func (b *Inbox) stamp(ctx context.Context) error {
-	rows, err := b.exec(ctx, "starting the check", `UPDATE sonarsign_inboxes SET checked_at = @now WHERE name = @name`, nil)
-	if err == nil && rows == 0 {
-		return errNotMigrated
-	}
-	return err
-}
-
-// check is one run of Check, Sync, Replay or Match.
-type check struct {
+// pass is one run of Check, or of a method that works through several tasks.
+type pass struct {
 	*Inbox
-	run    *sweep.Run[reconcile.Failure]
-	start  moment // what falls due later is left for the next check
-	urgent bool   // a person has asked, so nothing waits
+	run *sweep.Run[reconcile.Failure]
 }
 
-func (b *Inbox) newCheck(ctx context.Context) *check {
-	opts := sweep.Options[reconcile.Failure]{Concurrency: b.opts.Concurrency, Timeout: b.opts.Verifier.Timeout, Logger: b.opts.Logger}
+func (b *Inbox) newPass(ctx context.Context) *pass {
+	opts := sweep.Options[reconcile.Failure]{Concurrency: b.opts.Concurrency, Pause: &b.pause}
 	if b.opts.Progress != nil {
-		opts.Progress = func(r sweep.Report[reconcile.Failure]) { b.opts.Progress(reconcile.Report(r)) }
+		opts.Progress = func(r sweep.Report[reconcile.Failure]) { b.opts.Progress(Report(r)) }
 	}
-	return &check{Inbox: b, run: sweep.Start(ctx, opts), start: now()}
+	return &pass{Inbox: b, run: sweep.Start(ctx, opts)}
 }
 
-func (c *check) finish() (reconcile.Report, error) {
-	report, err := c.run.Finish("inbox", "stored deliveries and signature requests")
-	return reconcile.Report(report), err
+func (p *pass) finish() (Report, error) {
+	report, err := p.run.Finish("inbox", "tasks")
+	return Report(report), err
 }
 
-// taking returns the values of a statement that takes work. A batch is small, so
-// that replicas share the work and no lease runs out in the queue.
-func (c *check) taking() args {
-	return args{"start": c.start, "until": after(max(now(), c.start+1), c.lease()), "batch": int64(4 * c.run.Concurrency())}
+func (p *pass) job(token string, cause cause, tally *sweep.Tally) *job {
+	tally.Token = token
+	return &job{Inbox: p.Inbox, pass: p, token: token, cause: cause, tally: tally}
 }
 
-// interrupted reports whether err says only that the check has stopped.
-func (c *check) interrupted(err error) bool {
-	return c.run.Stopped() && (errors.Is(err, context.Canceled) || errors.Is(err, sweep.ErrStopped))
+// These parts of a check are no lanes, but one check at a time is enough for them too.
+const (
+	changes = "changes"
+	chores  = "chores"
+)
+
+// alone does a part of a check, unless another check of this process is doing it.
+func (p *pass) alone(part string, do func()) {
+	if _, busy := p.busy.LoadOrStore(part, true); !busy {
+		defer p.busy.Delete(part)
+		do()
+	}
 }
 
-// paced is the caller of a check.
-type paced struct{ run *sweep.Run[reconcile.Failure] }
-
-func (p paced) ask(_ context.Context, query func(context.Context) (*sonarview.Request, error)) (*sonarview.Request, error) {
-	return p.run.Ask(query)
-}
-
-func (p paced) receive(ctx context.Context, e events.Event, r webhook.Receiver) error {
-	_, err := p.run.Receive(ctx, e, r)
-	return err
-}
-
-// batches yields a task for each row that take gives, until it gives none or the
-// check has stopped. A row that is taken always gets its task, which gives it back.
-func batches[T any](stopped func() bool, take func() ([]T, error), task func(*T) sweep.Task) iter.Seq2[sweep.Task, error] {
-	return func(yield func(sweep.Task, error) bool) {
+// drain works through the tasks of one lane that are due now.
+func (p *pass) drain(ctx context.Context, lane lane) {
+	if lane == lanePDF && !p.rules.archives {
+		return
+	}
+	stopped := func() bool {
+		return ctx.Err() != nil || p.run.Stopped() && (lane == laneConfirm || lane == laneCheck)
+	}
+	start := p.now()
+	tasks := func(yield func(sweep.Task, error) bool) {
 		for !stopped() {
-			rows, err := take()
+			taken, err := p.tables.takeDue(ctx, lane, start, p.lease(lane))
 			if err != nil {
 				yield(nil, err)
 			}
-			for i := range rows {
-				if !yield(task(&rows[i]), nil) {
-					return
-				}
-			}
-			if len(rows) == 0 {
+			if len(taken) == 0 {
 				return
+			}
+			for _, t := range taken {
+				yield(func(tally *sweep.Tally) error { return p.work(ctx, t, byTask, tally) }, nil)
 			}
 		}
 	}
+	p.alone(string(lane), func() { p.run.Each(tasks) })
+}
+
+// lease returns how long a worker may keep what it takes. After a crash, another takes
+// it then. A batch is small, so that replicas share the work and no lease runs out in line.
+func (b *Inbox) lease(lane lane) lease {
+	length, most := min(max(5*time.Minute, 10*min(b.opts.Verifier.Timeout, time.Hour)), time.Hour), 4*b.opts.Concurrency
+	if lane == lanePDF {
+		length, most = length+min(b.archiver.Timeout, time.Hour), b.opts.Concurrency
+	}
+	now := b.now()
+	return lease{until: after(now, min(length, b.opts.Every)), horizon: after(now, b.opts.Every+time.Minute), most: most}
+}
+
+// work does a task that has been taken.
+func (p *pass) work(ctx context.Context, t task, cause cause, tally *sweep.Tally) error {
+	j := p.job(t.token, cause, tally)
+	j.taken = t
+	if ctx.Err() != nil {
+		ctx, cancel := database.Finishing(ctx)
+		defer cancel()
+		return p.tables.endLease(ctx, t)
+	}
+	switch t.name {
+	case taskCheck:
+		j.cause = byCheck
+		return j.examine(ctx)
+	case taskPDF:
+		return j.keepPDF(ctx)
+	}
+	return j.count(ctx, j.advance(ctx, t.name))
+}
+
+// count adds an event's result to the report, and returns its error if it failed.
+func (j *job) count(ctx context.Context, d decision) error {
+	switch {
+	case d.outcome == OutcomeProcessed && d.source != nil:
+		j.tally.Delivered++
+	case d.outcome == OutcomeProcessed:
+		j.tally.Recovered++
+	case d.outcome == OutcomeDuplicate:
+		j.tally.Duplicates++
+	case d.problem == ProblemCompletionSkipped:
+		return fmt.Errorf("%w (%s)", reconcile.ErrCompletionSkipped, d.err.Error())
+	case d.outcome == OutcomeSkipped:
+		j.tally.Skipped++
+		if usercode.Explained(d.err, webhook.ErrSkip) {
+			j.log().WarnContext(ctx, "sonarsign: skipped an event", "token", j.token, "reason", d.err)
+		}
+	case d.outcome == OutcomeFailed, d.problem == ProblemAdoptFailed:
+		return j.worthReporting(d)
+	}
+	return nil
+}
+
+// worthReporting returns a failure's error, unless it says only that the work was put
+// off. A person who waits for the work is told of that too.
+func (j *job) worthReporting(d decision) error {
+	putOff := sweep.Throttled(d.err) || errors.Is(d.err, sweep.ErrStopped)
+	if errors.Is(d.err, errTaken) || putOff && (j.cause == byTask || j.cause == byCheck) {
+		return nil
+	}
+	return d.err
 }

@@ -5,21 +5,25 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/sonarview-go/sonarsign/internal/database"
 )
 
 // Health is the state of an inbox, across all replicas. [Health.Err] says whether
 // a person is needed.
 type Health struct {
-	// Open counts the signature requests that the inbox still checks.
+	// Problems counts those that [Inbox.Problems] lists, by kind.
+	Problems map[ProblemKind]int
+	// Faults are what is wrong with the inbox as a whole.
+	Faults []Fault
+
+	// Open counts the signature requests on which the inbox still works. From about 10,000,
+	// it may be up to 10 minutes old.
 	Open int
-	// Overdue counts those that have been due for longer than Options.Every.
+	// Overdue counts those with work that has been due for longer than Options.Every. It stops at 10,000.
 	Overdue int
-	// Failing counts those whose last check failed, or that have a failed delivery.
+	// Failing counts those whose check, receiver, PDF or adoption failed at the last try.
 	Failing int
-	// Held counts the envelopes with a delivery that is held, tracked or not. Most
-	// belong to a sibling organization, if you have one.
+	// Held counts the envelopes with a delivery that is held, tracked or not. Most belong
+	// to a sibling organization, if you have one. Of those not tracked, it stops at 10,000.
 	Held int
 	// Unconfirmable counts the tracked ones among them, whose event is not proven
 	// and cannot be confirmed by the API.
@@ -44,96 +48,91 @@ type Health struct {
 	LastDelivery, LastCheck time.Time
 	// SecretsFetchedAt is when this process last fetched the signing keys, or zero.
 	SecretsFetchedAt time.Time
-
-	problems []error
 }
 
-// Err returns nil if all is well. Otherwise it says why a person is needed, with one
-// line for each reason.
-func (h Health) Err() error { return errors.Join(h.problems...) }
+// Fault is something that is wrong with the inbox as a whole.
+type Fault struct {
+	Kind FaultKind
+	// Err says what is wrong and what to do, in English.
+	Err error
+}
 
+// FaultKind names a [Fault]. The set is closed.
+type FaultKind string
+
+// The kinds of fault.
 const (
-	openRequests   = ` FROM sonarsign_requests WHERE name = @name AND due_at IS NOT NULL `
-	heldDeliveries = ` FROM sonarsign_deliveries d WHERE name = @name AND` + isHeld + `AND` + hasBody
-	recentRecovery = ` FROM sonarsign_events e WHERE name = @name AND delivery IS NULL AND processed_at > @recent `
+	FaultNoChecks        FaultKind = "no_checks"        // no check has run for 20 minutes, or the database accepts no writes
+	FaultNoKeys          FaultKind = "no_keys"          // the signing keys could not be fetched for 5 minutes
+	FaultNothingTracked  FaultKind = "nothing_tracked"  // nothing is tracked, and there is no Options.Adopt
+	FaultWebhooksStopped FaultKind = "webhooks_stopped" // a check recovered an event, and no true webhook has come since
+	FaultOverdue         FaultKind = "overdue"          // the checks do not keep up
+	FaultHeldSpace       FaultKind = "held_space"       // over 90% of Options.MaxHeldBytes is used
 )
 
-const readHealth = `SELECT
-	(SELECT count(*)` + openRequests + `),
-	(SELECT count(*)` + openRequests + `AND due_at < @overdue),
-	(SELECT count(DISTINCT envelope) FROM (SELECT envelope` + openRequests + `AND failures > 0
-		UNION ALL SELECT envelope FROM sonarsign_deliveries WHERE name = @name AND retry_at IS NOT NULL AND error <> '' AND outcome <> 'held') failing),
-	(SELECT count(DISTINCT envelope)` + heldDeliveries + `),
-	(SELECT count(DISTINCT envelope)` + heldDeliveries + `AND outcome = 'held'),
-	(SELECT count(*)` + recentRecovery + `),
-	(SELECT count(*)` + recentRecovery + `AND NOT EXISTS (SELECT 1 FROM sonarsign_deliveries d
-		WHERE d.name = @name AND d.envelope = e.envelope AND d.event = e.event AND d.standing <> 'contradicted')),
-	` + heldBytes + `, ` + lastDelivery + `, checked_at,` + anyTracked + `
-FROM sonarsign_inboxes WHERE name = @name`
+// FaultKinds lists every kind, the gravest first.
+func FaultKinds() []FaultKind {
+	return []FaultKind{FaultNoChecks, FaultNoKeys, FaultNothingTracked, FaultWebhooksStopped, FaultOverdue, FaultHeldSpace}
+}
 
-const readStrays = `SELECT DISTINCT token` + heldDeliveries + `
-	AND event IN ('doc_completed', 'doc_canceled', 'doc_expired')
-	AND (@sole OR organization <> '' AND (organization = @ours OR organization IN (SELECT organization` + openRequests + `
-		UNION ALL SELECT organization FROM (SELECT organization FROM sonarsign_requests WHERE name = @name AND tracked_at > 0 LIMIT 1000) some_closed)))
-	AND NOT EXISTS (SELECT 1 FROM sonarsign_requests r WHERE r.name = @name AND r.envelope = d.envelope)
-ORDER BY token`
+// Err returns nil if there is no fault and no problem. Otherwise it says why a person is
+// needed, with one line for each reason.
+func (h Health) Err() error {
+	var list []error
+	for _, fault := range h.Faults {
+		list = append(list, fault.Err)
+	}
+	for _, a := range advice {
+		text := a.text
+		if a.kind == ProblemStray {
+			text += fmt.Sprintf("; the tokens include %.48q", h.Strays[:min(len(h.Strays), 3)])
+		}
+		if n := h.Problems[a.kind]; n > 0 {
+			list = append(list, fmt.Errorf("inbox: %s (%d in all)", text, n))
+		}
+	}
+	return errors.Join(list...)
+}
 
 // Health reads the inbox's state from the database. It makes no API call. Its
 // error means that the state could not be read; for the verdict, see [Health.Err].
 func (b *Inbox) Health(ctx context.Context) (Health, error) {
-	at := now()
-	var anyTracked bool
-	list, err := query(ctx, b, "reading the health", readHealth,
-		args{"overdue": after(at, -b.opts.Every), "recent": after(at, -max(48*time.Hour, 2*b.opts.Every))}, func(h *Health) []any {
-			return []any{&h.Open, &h.Overdue, &h.Failing, &h.Held, &h.Unconfirmable, &h.Recovered, &h.Missed,
-				&h.HeldBytes, (*timestamp)(&h.LastDelivery), (*timestamp)(&h.LastCheck), &anyTracked}
-		})
-	switch {
-	case err != nil:
-		return Health{}, err
-	case len(list) == 0:
-		return Health{}, errNotMigrated
+	now := b.now()
+	v, err := b.tables.vitals(ctx, after(now, -b.opts.Every), after(now, -max(48*time.Hour, 2*b.opts.Every)))
+	if err == nil {
+		v.Problems, err = b.tables.countProblems(ctx)
 	}
-
-	h := list[0]
-	h.SecretsFetchedAt = b.secrets.FetchedAt()
-	if h.Open > 0 && !b.asksByToken() {
-		h.Unnumbered, err = query(ctx, b, "reading the health", `SELECT token`+openRequests+`AND number = 0 ORDER BY token`, nil, database.Column[string])
+	if err == nil && v.Problems[ProblemStray] > 0 {
+		v.Strays, err = b.tables.strays(ctx)
 	}
-	if h.Held > 0 && err == nil {
-		ours := b.profile.Organization
-		h.Strays, err = query(ctx, b, "reading the health", readStrays, args{"ours": ours, "sole": b.sole(ours, nil)}, database.Column[string])
+	if err == nil && !b.rules.asksByToken {
+		v.Unnumbered, err = b.tables.unnumbered(ctx)
 	}
 	if err != nil {
 		return Health{}, err
 	}
-	h.problems = b.problems(&h, anyTracked)
-	return h, nil
+	v.Held += v.Unconfirmable
+	v.SecretsFetchedAt, v.Faults = b.secrets.FetchedAt(), b.faults(&v, now)
+	return v.Health, nil
 }
 
-func (b *Inbox) problems(h *Health, anyTracked bool) (list []error) {
-	if !anyTracked {
-		list = append(list, errNothingTracked)
-	}
-	if b.late(h.LastCheck) {
-		list = append(list, errNoCheck)
-	}
-	count := func(n int, text string, tokens ...string) {
-		if len(tokens) > 0 {
-			text += fmt.Sprintf("; the tokens include %.48q", tokens[:min(len(tokens), 3)])
-		}
-		if n > 0 {
-			list = append(list, fmt.Errorf("inbox: %s (%d in all)", text, n))
+func (b *Inbox) faults(v *vitals, now moment) (list []Fault) {
+	add := func(kind FaultKind, isSo bool, err error) {
+		if isSo {
+			list = append(list, Fault{kind, err})
 		}
 	}
-	count(h.Missed, "webhooks seem to have stopped, since a check recovered events that no webhook brought; check the endpoint's address and your proxy")
-	count(len(h.Strays), "signature requests of your organization have ended but are not tracked; call Track for each, with Done if you have already paid or closed it", h.Strays...)
-	count(len(h.Unnumbered), "signature requests cannot be checked without their number; call Match, or Track with the number", h.Unnumbered...)
-	count(h.Unconfirmable, "signature requests have an event that is held because the API cannot confirm it; the log names the cure")
-	count(h.Failing, "signature requests are failing; the log and Find have the errors")
-	count(h.Overdue, "signature requests are overdue, so checks do not keep up; raise Options.Concurrency, or call Check more often")
-	if h.HeldBytes > b.opts.MaxHeldBytes/10*9 {
-		list = append(list, errors.New("inbox: the deliveries that are neither proven nor confirmed fill over 90% of their space; raise Options.MaxHeldBytes"))
-	}
+	add(FaultNoChecks, timeOf(now).Sub(v.LastCheck).Abs() > 20*time.Minute, errNoCheck)
+	add(FaultNoKeys, v.keysFailedAt > 0 && now >= after(v.keysFailedAt, 5*time.Minute),
+		errors.New("inbox: the signing keys cannot be fetched, so deliveries get 503 now or within a day; check the API key: "+v.keysError))
+	add(FaultNothingTracked, !v.anyTracked && !b.rules.adopts, errNothingTracked)
+	add(FaultWebhooksStopped, v.Missed > 0 && !v.deliveredSinceMissed,
+		fmt.Errorf("inbox: webhooks seem to have stopped, since a check recovered events that no webhook brought; "+
+			"check the endpoint's address and your proxy (%d in all)", v.Missed))
+	add(FaultOverdue, v.Overdue > 0,
+		fmt.Errorf("inbox: signature requests are overdue, so checks do not keep up; "+
+			"raise Options.Concurrency, call Check more often, or see if the API limits you (%d in all)", v.Overdue))
+	add(FaultHeldSpace, v.HeldBytes > b.opts.MaxHeldBytes/10*9,
+		errors.New("inbox: the deliveries that are not proven fill over 90% of their space; raise Options.MaxHeldBytes"))
 	return list
 }

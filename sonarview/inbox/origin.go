@@ -1,12 +1,14 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
-	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/truth"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
@@ -39,9 +41,18 @@ func (l organizations) only(ours string) bool {
 	return len(l) == 0 || len(l) == 1 && !truth.Differ(l[0], ours)
 }
 
-// fetchSecrets notes the organizations before the cache uses their keys.
+var errNoKeys = errors.New("the secrets list holds no keys")
+
+// fetchSecrets notes the organizations before the cache uses their keys. It also notes
+// a failure, since the deliveries that fail with it are never stored.
 func (b *Inbox) fetchSecrets(ctx context.Context) ([]webhook.Secret, error) {
 	secrets, err := b.client.Secrets(ctx)
+	if len(secrets) == 0 {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = b.tables.noteKeys(ctx, errorText(cmp.Or(err, errNoKeys))) // The cache logs the failure itself.
+	}
+
 	listed := slices.Clone(*b.listed.Load())
 	for _, s := range secrets {
 		if s.Organization != "" && len(listed) < 2 && !slices.Contains(listed, s.Organization) {
@@ -49,26 +60,17 @@ func (b *Inbox) fetchSecrets(ctx context.Context) ([]webhook.Secret, error) {
 		}
 	}
 	before := b.listed.Swap(&listed)
-	if ours := b.profile.Organization; b.opts.SoleOrganization && before.only(ours) && !listed.only(ours) {
-		b.log().WarnContext(ctx, "sonarsign: the secrets list names a second organization, so SoleOrganization no longer counts, and the API must confirm unproven events",
-			"listed", []string(listed))
+	if ours := b.rules.organization; b.opts.SoleOrganization && before.only(ours) && !listed.only(ours) {
+		b.log().WarnContext(ctx, "sonarsign: the secrets list names a second organization, so SoleOrganization no longer counts, "+
+			"and the API must confirm unproven events", "listed", []string(listed))
 	}
 	return secrets, err
 }
 
-// sole reports whether every key in the list was that organization's, and still is.
-func (b *Inbox) sole(organization string, atArrival organizations) bool {
-	return b.opts.SoleOrganization && atArrival.only(organization) && b.listed.Load().only(organization)
-}
-
-// standing says what a delivery's key shows about a record, with no API call. The
-// error explains a contradiction.
-func (b *Inbox) standing(record truth.Record, e *events.Base, o *origin) (Standing, error) {
-	if err := record.Admit(e); err != nil {
-		return StandingContradicted, err
+// probeKeys ends the alarm about the signing keys once they can be fetched again.
+func (b *Inbox) probeKeys(ctx context.Context) error {
+	if secrets, _ := b.fetchSecrets(ctx); len(secrets) == 0 {
+		return nil
 	}
-	if e.CheckOrganization(record.Organization) == nil || b.sole(record.Organization, o.Listed) {
-		return StandingProven, nil
-	}
-	return StandingUnchecked, nil
+	return b.tables.noteKeys(ctx, "")
 }

@@ -4,57 +4,94 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
-	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/internal/marks"
-	"github.com/sonarview-go/sonarsign/sonarview/internal/truth"
-	"github.com/sonarview-go/sonarsign/webhook"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/sweep"
 )
 
 // Replay runs the receiver again for the events of one type in one signature
 // request, for example after you have fixed a bug. ref is a token or an external
-// id. Whatever the receiver does happens again, so it must be safe to repeat.
+// id. Whatever the receiver does happens again, at each call. The event has Replayed set.
 //
-// The event comes from the delivery that made the mark or, if there is none, from
-// the API. The mark stays, and is locked while the receiver runs, so no delivery
-// and no check repeats the event. If no event of that type has a mark, Replay runs
-// those that the API shows, even in a signature request that is Done.
+// The event is built by the same rules as the first time. The mark stays, and is locked
+// while the receiver runs, so no delivery and no check repeats the event. If no event of
+// that type has a mark, Replay runs those that are true, even in a signature request
+// that is Done.
 func (b *Inbox) Replay(ctx context.Context, ref string, t events.Type) error {
 	if err := checkMarkedType(t); err != nil {
 		return err
 	}
-	r, err := b.one(ctx, ref)
-	if err != nil {
-		return err
-	}
-	list, err := b.processed(ctx, &r.Request, t)
-	if err != nil {
-		return err
-	}
-
-	c := b.newCheck(ctx)
-	again := webhook.ReceiverFunc(func(ctx context.Context, e events.Event) error {
-		_, err := b.once(ctx, e, &r.Request, marks.Job{Again: true,
-			With: []string{logReplay}})
+	_, err := b.onEach(ctx, []string{ref}, func(p *pass, r *record, tally *sweep.Tally) error {
+		j := p.job(r.Token, byReplay, tally)
+		j.since = math.MaxInt64
+		names, err := j.replayable(ctx, r, t)
+		for _, name := range names {
+			err = errors.Join(err, j.replay(ctx, name))
+		}
 		return err
 	})
-	for _, e := range list {
-		if _, err := c.run.Receive(ctx, e, again); err != nil {
-			c.run.Fail(fmt.Errorf("inbox: replaying %s: %w", t, err))
-		}
-	}
-	_, err = c.finish()
 	return err
 }
 
-// logReplay also lists an event that is older than the inbox, or had no mark. Its
-// delivery is empty and not NULL, so Health does not take it for a missed webhook.
-const logReplay = `INSERT INTO sonarsign_events (name, envelope, event, type, delivery, processed_at, replayed_at)
-	VALUES (@name, @envelope, @event, @type, CAST('' AS {bytes}), @now, @now)
-	ON CONFLICT (name, envelope, event) DO UPDATE SET replayed_at = excluded.replayed_at`
+// replayable names the events of one type that have a mark, or all that are true if none
+// has. It asks the API unless each of them has a proven delivery.
+func (j *job) replayable(ctx context.Context, r *record, t events.Type) (names []string, err error) {
+	f, err := j.tables.facts(ctx, j.token, taskCheck)
+	if err != nil {
+		return nil, err
+	}
+	marked := slices.DeleteFunc(strings.Fields(string(f.marks)), func(name string) bool { return typeOf(name) != t })
+	candidates := slices.Compact(slices.Sorted(slices.Values(marked)))
+	if len(marked) == 0 {
+		if candidates, err = j.tables.storedEvents(ctx, j.token, t); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range candidates {
+		f, err := j.load(ctx, name, nil)
+		if err != nil {
+			return nil, err
+		}
+		if j.rules.decide(f).step == stepRun {
+			names = append(names, name)
+		}
+	}
+	if len(names) > 0 && len(names) == len(candidates) {
+		return names, nil
+	}
+
+	j.answer = j.ask(ctx, r)
+	if err := j.rules.misfit(&facts{record: r, answer: j.answer}); err != nil {
+		return nil, fmt.Errorf("inbox: rebuilding %s: %w", t, err)
+	}
+	list, blind := shown(r.ID, j.answer.state)
+	for _, e := range list {
+		if e.Common().Type == t && (len(marked) == 0 || f.marks.marked(e)) && !slices.Contains(names, markName(e)) {
+			names = append(names, markName(e))
+		}
+	}
+	if len(names) == 0 {
+		return nil, errors.Join(fmt.Errorf("inbox: there is no %s to replay: no proven delivery is stored, and the API shows none", t), blind)
+	}
+	return names, nil
+}
+
+func (j *job) replay(ctx context.Context, name string) error {
+	switch d := j.advance(ctx, name); {
+	case d.outcome == OutcomeProcessed:
+		j.tally.Replayed++
+	case errors.Is(d.err, errStale):
+		j.tally.Duplicates++
+	default:
+		return fmt.Errorf("inbox: replaying %s: %w", typeOf(name), d.err)
+	}
+	return nil
+}
 
 func checkMarkedType(t events.Type) error {
 	marked := slices.DeleteFunc(events.Types(), func(t events.Type) bool { return t == events.TypeDocViewed })
@@ -64,50 +101,90 @@ func checkMarkedType(t events.Type) error {
 	return nil
 }
 
-// processed rebuilds the events of one type that have a mark, or all if none has.
-func (b *Inbox) processed(ctx context.Context, r *Request, t events.Type) ([]events.Event, error) {
-	p, err := b.progress(ctx, r.Token)
-	if err != nil {
-		return nil, err
-	}
-	count := strings.Count(string(p.marks), string(t))
+// Selection says which events [Inbox.ReplayAll] runs again.
+type Selection struct {
+	// Type, From and To are required. An event counts if the receiver first processed it
+	// at From or later, and before To.
+	Type     events.Type
+	From, To time.Time
+	// Since skips the events that were replayed at that time or later. The zero time skips
+	// all that ever were. For a second bug, give the time at which you fixed that one, and
+	// keep it the same if you call ReplayAll again.
+	Since time.Time
+	// Ref, a token or an external id, selects within one signature request. Default: all.
+	Ref string
+	// DryRun only counts the events, in the report's Checked.
+	DryRun bool
 
-	var list []events.Event
-	add := func(candidates []events.Event) {
-		for _, e := range candidates {
-			repeated := slices.ContainsFunc(list, func(other events.Event) bool { return eventName(other) == eventName(e) })
-			if e.Common().Type == t && (count == 0 || p.marks.marked(e)) && !repeated {
-				list = append(list, e)
+	// Offset passes over the first events, and Limit stops after that many more. Default:
+	// none, and no limit. An event that is replayed leaves the selection and one that fails
+	// stays, so to work in batches, give as Offset the number of failures so far.
+	Offset, Limit int
+}
+
+func (s Selection) since() moment {
+	if s.Since.IsZero() {
+		return 0
+	}
+	return s.Since.UnixMicro()
+}
+
+// ReplayAll is [Inbox.Replay] for every event of a selection that has a mark, recovered
+// ones included. It goes on after a failure, and the report names each one. It tests
+// Selection.Since under each mark's lock, so it is safe to interrupt it, and to call it
+// again or twice at once.
+//
+// In the report, Checked counts the selected events, Replayed those that ran, and
+// Duplicates those that another call ran meanwhile.
+func (b *Inbox) ReplayAll(ctx context.Context, s Selection) (Report, error) {
+	token, err := b.checkSelection(ctx, s)
+	if err != nil {
+		return Report{}, err
+	}
+	p, selected := b.newPass(ctx), 0
+	p.run.Each(func(yield func(sweep.Task, error) bool) {
+		for e, err := range batches(func(last processed) ([]processed, error) { return b.tables.replayable(ctx, s, token, last) }) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if s.Offset--; s.Offset >= 0 {
+				continue
+			}
+			if ctx.Err() != nil || s.Limit > 0 && selected == s.Limit {
+				return
+			}
+			if selected++; !s.DryRun {
+				yield(func(tally *sweep.Tally) error {
+					j := p.job(e.token, byReplay, tally)
+					j.since, tally.Checked = s.since(), 1
+					return j.replay(ctx, e.name)
+				}, nil)
 			}
 		}
-	}
-	rows, err := query(ctx, b, "reading the deliveries", `SELECT body, origin, standing FROM sonarsign_deliveries WHERE`+thisEnvelope+`
-		AND body IS NOT NULL AND digest IN (SELECT delivery FROM sonarsign_events WHERE`+thisEnvelope+`AND type = @type) ORDER BY first_at + 0`,
-		args{"envelope": eventkey.Envelope(r.Token), "type": string(t)}, func(d *delivery) []any { return []any{&d.Body, &d.origin, &d.standing} })
-	if err != nil {
-		return nil, err
-	}
-	for _, d := range rows {
-		d.read(d.Event())
-		e, err := d.event, d.refusal
-		if err == nil && d.standing != StandingProven { // Its body is still only the sender's word.
-			e, err = b.confirm(ctx, e, r, live{})
-		}
-		if err != nil {
-			return nil, fmt.Errorf("inbox: rebuilding %s: %w", t, err)
-		}
-		add(b.implied(e))
-	}
+	})
+	report, err := p.finish()
+	report.Checked = selected
+	return report, err
+}
 
-	if len(list) < max(count, 1) {
-		state, err := b.ask(ctx, r)
-		if err != nil {
-			return nil, fmt.Errorf("inbox: rebuilding %s: %w", t, err)
-		}
-		recovered, blind := truth.Recover(r.ID, state)
-		if add(recovered); len(list) == 0 {
-			return nil, errors.Join(fmt.Errorf("inbox: there is no %s to replay: none was processed from a stored delivery, and the API shows none", t), blind)
-		}
+// checkSelection returns the token of the selection's Ref, or "".
+func (b *Inbox) checkSelection(ctx context.Context, s Selection) (string, error) {
+	switch err := checkMarkedType(s.Type); {
+	case b.tables.ledger.Inside(ctx):
+		return "", marks.ErrNested
+	case err != nil:
+		return "", err
+	case s.From.IsZero() || !s.To.After(s.From):
+		return "", errors.New("inbox: ReplayAll needs a From, and a To that is later")
+	case s.Since.After(b.opts.Now().Add(time.Minute)):
+		return "", errors.New("inbox: ReplayAll: Since is in the future, so a second call would run every event again")
+	case s.Ref == "":
+		return "", nil
 	}
-	return list, nil
+	r, err := b.one(ctx, s.Ref)
+	if err != nil {
+		return "", err
+	}
+	return r.Token, nil
 }

@@ -2,11 +2,14 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"log/slog"
 	"time"
 
+	"github.com/sonarview-go/sonarsign/internal/option"
+	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/sweep"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/truth"
@@ -16,7 +19,7 @@ import (
 var (
 	// ErrCompletionSkipped is a recovered completion for which the receiver
 	// returned webhook.ErrSkip.
-	ErrCompletionSkipped = sweep.ErrCompletionSkipped
+	ErrCompletionSkipped = errors.New("reconcile: the receiver skipped a completion; handle DocCompleted, not DocSigned")
 	// ErrUnknownStatus is a status, of an envelope or a signer, that this version
 	// does not know. The daily check fails on it, since it could hide an event.
 	ErrUnknownStatus = truth.ErrUnknownStatus
@@ -49,6 +52,8 @@ type Report struct {
 	Skipped int
 	// Delivered counts the stored deliveries that an inbox processed.
 	Delivered int
+	// Replayed counts the events that an inbox's ReplayAll ran again.
+	Replayed int
 	// Failures has an entry for each signature request that failed.
 	Failures []Failure
 }
@@ -86,11 +91,13 @@ func Run(ctx context.Context, status StatusFunc, open iter.Seq2[sonarview.Reques
 	if opts == nil {
 		opts = new(Options)
 	}
-	tuning := sweep.Options[Failure]{Concurrency: opts.Concurrency, Timeout: opts.Timeout, Logger: opts.Logger}
+	tuning := sweep.Options[Failure]{Concurrency: opts.Concurrency}
 	if progress := opts.Progress; progress != nil {
 		tuning.Progress = func(r sweep.Report[Failure]) { progress(Report(r)) }
 	}
 	run := sweep.Start(ctx, tuning)
+	to := &recipient{receiver: r, caller: usercode.Caller{Timeout: opts.Timeout, Logger: opts.Logger}}
+	option.Default(&to.caller.Timeout, 30*time.Second)
 
 	run.Each(func(yield func(sweep.Task, error) bool) {
 		for id, err := range open {
@@ -98,7 +105,7 @@ func Run(ctx context.Context, status StatusFunc, open iter.Seq2[sonarview.Reques
 				yield(nil, fmt.Errorf("reconcile: listing the open signature requests: %w", err))
 				return
 			}
-			if run.Stopped() || !yield(func(tally *sweep.Tally) error { return check(ctx, run, status, id, r, tally) }, nil) {
+			if run.Stopped() || !yield(func(tally *sweep.Tally) error { return check(ctx, run, status, id, to, tally) }, nil) {
 				return
 			}
 		}
@@ -107,19 +114,23 @@ func Run(ctx context.Context, status StatusFunc, open iter.Seq2[sonarview.Reques
 	return Report(report), err
 }
 
-func check(ctx context.Context, run *sweep.Run[Failure], status StatusFunc, id sonarview.RequestID, r webhook.Receiver, tally *sweep.Tally) error {
+func check(ctx context.Context, run *sweep.Run[Failure], status StatusFunc, id sonarview.RequestID, to *recipient, tally *sweep.Tally) error {
 	if run.Stopped() {
 		return nil
 	}
 	tally.RequestID, tally.Checked = id, 1
-	request, err := run.Ask(func(ctx context.Context) (*sonarview.Request, error) { return status.ask(ctx, id) })
+	var request *sonarview.Request
+	err := run.Ask(sweep.Routine, func(ctx context.Context) (err error) {
+		request, err = status.ask(ctx, id)
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	tally.Token = request.Token
 	recovered, blind := truth.Recover(id, request)
 	for _, e := range recovered {
-		if err := run.Recover(ctx, e, r, tally); err != nil {
+		if err := to.hand(ctx, e, tally); err != nil {
 			return err
 		}
 	}

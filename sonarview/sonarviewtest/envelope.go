@@ -61,9 +61,9 @@ func (s *Server) Requests() []sonarview.Request {
 	return requests
 }
 
-// Find returns the present state of the signature request that has this token, or
+// Lookup returns the present state of the signature request that has this token, or
 // else this number. Leave the other one zero.
-func (s *Server) Find(id sonarview.RequestID, token string) (sonarview.Request, bool) {
+func (s *Server) Lookup(id sonarview.RequestID, token string) (sonarview.Request, bool) {
 	s.mu.Lock()
 	id = cmp.Or(s.numbers[strings.ToLower(token)], id)
 	s.mu.Unlock()

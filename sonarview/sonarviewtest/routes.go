@@ -124,7 +124,7 @@ func (s *Server) byToken(serve requestHandler) handler {
 }
 
 func (s *Server) serveRequest(w http.ResponseWriter, r *http.Request, id sonarview.RequestID, token string, serve requestHandler) {
-	request, found := s.Find(id, token)
+	request, found := s.Lookup(id, token)
 	if !found {
 		fail(w, http.StatusNotFound, "no such request")
 		return

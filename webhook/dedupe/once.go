@@ -115,9 +115,7 @@ func (o *once) Receive(ctx context.Context, e events.Event) error {
 // run calls the receiver unless the event's mark exists, or one that stands for it.
 func (o *once) run(ctx context.Context, u use, e events.Event) (ran bool, err error) {
 	for _, alias := range aliases(u.key, e) {
-		// A Ledger has no way to look, but a function that fails leaves no mark.
-		err := o.ledger.Do(ctx, alias, func(context.Context) error { return errUnmarked })
-		if !errors.Is(err, errUnmarked) {
+		if done, err := o.has(ctx, alias); done || err != nil {
 			return false, err
 		}
 	}
@@ -126,6 +124,18 @@ func (o *once) run(ctx context.Context, u use, e events.Event) (ran bool, err er
 		return o.next.Receive(context.WithValue(ctx, u, true), e)
 	})
 	return ran, err
+}
+
+func (o *once) has(ctx context.Context, key Key) (bool, error) {
+	if o.sql != nil {
+		return o.sql.Has(ctx, key.Token, key.Event)
+	}
+	// A Ledger has no way to look, but a function that fails leaves no mark.
+	err := o.ledger.Do(ctx, key, func(context.Context) error { return errUnmarked })
+	if errors.Is(err, errUnmarked) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // unmarked gives an event with no identity a transaction too, where there is one.

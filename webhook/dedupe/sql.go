@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/sonarview-go/sonarsign/internal/database"
-	"github.com/sonarview-go/sonarsign/internal/eventkey"
 	"github.com/sonarview-go/sonarsign/internal/marks"
 )
 
@@ -63,14 +62,7 @@ func (l *SQL) Do(ctx context.Context, key Key, fn func(context.Context) error) e
 }
 
 // Forget implements [Ledger].
-func (l *SQL) Forget(ctx context.Context, token string) error {
-	for _, spelling := range eventkey.Spellings(token) {
-		if err := marks.Of(l).Forget(ctx, spelling); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (l *SQL) Forget(ctx context.Context, token string) error { return marks.Of(l).Forget(ctx, token) }
 
 // Purge removes this ledger's marks that are older than age, and returns how
 // many. A resend of such an event is then processed again. A refusal's mark stays

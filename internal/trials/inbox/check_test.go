@@ -83,7 +83,7 @@ func TestAnExitInAChecksReceiverIsAFailure(t *testing.T) {
 	})
 }
 
-// backoffs are the waits after each failure in a row.
+// backoffs are the waits after each failure in a row. Jitter takes up to a fifth off.
 var backoffs = []time.Duration{5 * time.Minute, 20 * time.Minute, 80 * time.Minute, 320 * time.Minute, 1280 * time.Minute, day, day}
 
 func (w *world) wantBackoffs(waits []time.Duration) {
@@ -92,11 +92,12 @@ func (w *world) wantBackoffs(waits []time.Duration) {
 		if _, err := w.Check(w.ctx); err == nil {
 			w.t.Fatalf("try %d was not made", i+1)
 		}
-		w.pass(wait - 2*time.Minute)
+		shortest := wait*4/5 - time.Minute
+		w.pass(shortest)
 		if _, err := w.Check(w.ctx); err != nil {
 			w.t.Fatalf("try %d came before %v had passed: %v", i+2, wait, err)
 		}
-		w.pass(2 * time.Minute)
+		w.pass(wait - shortest)
 	}
 }
 
@@ -149,19 +150,17 @@ func TestWorkThatAReplicaNeverFinishesIsTakenOver(t *testing.T) {
 	})
 }
 
-func TestADeliveryWhoseProcessDiedIsTakenOver(t *testing.T) {
+func TestADeliveryWhoseProcessDiedIsLeftToTheProvider(t *testing.T) {
 	onEachStore(t, setup{proven: true}, func(t *testing.T, w *world) {
-		r := w.loan("loan-1")
+		r, refusal := w.loan("loan-1"), &events.DocRefused{Signer: ana, Reason: "the rate"}
 		w.beforeEach(func(context.Context, events.Event) error { runtime.Goexit(); return nil })
 		died := make(chan struct{})
-		go func() { defer close(died); w.send(r, &events.DocRefused{Signer: ana, Reason: "the rate"}) }()
+		go func() { defer close(died); w.send(r, refusal) }()
 		<-died
 		w.failWith(nil)
-		testkit.Equal(t, w.delivery("loan-1").Outcome, inbox.OutcomeRunning)
+		testkit.Equal(t, w.history("loan-1").DeliveryCount, 0) // It had no answer either.
 
-		testkit.Equal(t, w.check().Delivered, 0) // It might still be running.
-		w.pass(2 * time.Minute)
-		testkit.Equal(t, w.check().Delivered, 1)
+		testkit.Equal(t, w.send(r, refusal), 200)
 		testkit.Equal(t, takeOne[*events.DocRefused](w).Reason, "the rate")
 	})
 }
@@ -229,7 +228,7 @@ func TestARefusalWaitsForItsReason(t *testing.T) {
 		w.reconnect()
 		w.pass(day)
 		testkit.Equal(t, takeOne[*events.DocRefused](w).Reason, "the rate")
-		testkit.Equal(t, w.check(), reconcile.Report{Checked: 1, Duplicates: 2})
+		testkit.Equal(t, w.check(), inbox.Report{Checked: 1, Duplicates: 2})
 		testkit.Equal(t, w.history("loan-1").Open, false)
 	})
 }
@@ -241,7 +240,7 @@ func TestARefusalWaitsOnlyOneEvery(t *testing.T) {
 		testkit.Equal(t, w.check().Recovered, 0)
 		w.pass(time.Hour)
 		w.track(inbox.Request{Token: r.Token, Organization: ours}) // An early check does not end the wait.
-		testkit.Equal(t, w.check(), reconcile.Report{Checked: 1})
+		testkit.Equal(t, w.check(), inbox.Report{Checked: 1})
 		w.pass(day)
 		testkit.Equal(t, w.check().Recovered, 1)
 		testkit.Equal(t, takeOne[*events.DocRefused](w).Reason, "")
@@ -294,7 +293,7 @@ func TestRunChecksUntilItsContextEnds(t *testing.T) {
 func TestProgressFollowsTheCheck(t *testing.T) {
 	onEachStore(t, setup{}, func(t *testing.T, w *world) {
 		var checked []int
-		w.options.Progress = func(r reconcile.Report) { checked = append(checked, r.Checked) }
+		w.options.Progress = func(r inbox.Report) { checked = append(checked, r.Checked) }
 		w.restart()
 		w.loans(3)
 		w.check()

@@ -14,7 +14,6 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
-	"github.com/sonarview-go/sonarsign/sonarview/reconcile"
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
@@ -176,7 +175,7 @@ func TestAFailedDeliveryIsRetriedWithoutTheProvider(t *testing.T) {
 		w.failWith(nil)
 		w.RevokeKey(w.Key("").KeyID) // The origin counts as it stood at arrival.
 		w.restart()
-		testkit.Equal(t, w.check(), reconcile.Report{Checked: 1, Delivered: 1})
+		testkit.Equal(t, w.check(), inbox.Report{Checked: 1, Delivered: 1})
 		testkit.Equal(t, takeOne[*events.DocRefused](w).Reason, "the rate")
 		testkit.Equal(t, w.delivery("loan-1").Outcome, inbox.OutcomeProcessed)
 		testkit.ErrorIs(t, w.health().Err(), nil)
@@ -201,7 +200,7 @@ func TestADoneRequestKeepsDeliveriesAndRunsNothing(t *testing.T) {
 		w.must(w.Cancel(r.ID))
 		testkit.Equal(t, w.answer(), 200)
 		testkit.Equal(t, w.delivery("loan-1").Outcome, inbox.OutcomeIgnored)
-		testkit.Equal(t, w.check(), reconcile.Report{})
+		testkit.Equal(t, w.check(), inbox.Report{})
 		_, err := w.Sync(w.ctx, "loan-1")
 		w.must(err)
 		testkit.Equal(t, w.effects(), 0)
@@ -246,10 +245,10 @@ func TestAHandlerBehindForwardGetsTrueEventsOnce(t *testing.T) {
 		w.failWith(nil)
 		w.pass(time.Hour)
 		w.unheard(func() error { return w.Complete(missed.ID) })
-		testkit.Equal(t, w.check().Recovered, 1)
+		testkit.Equal(t, w.check().Recovered, 2) // A completion is both events.
 		w.must(w.Resend(w.ctx, "heard"))
 		testkit.Equal(t, w.effectsOf(events.TypeDocCompleted), times(1, heard, missed))
-		testkit.Equal(t, w.effectsOf(events.TypeDocSigned), times(1, heard))
+		testkit.Equal(t, w.effectsOf(events.TypeDocSigned), times(1, heard, missed))
 	})
 }
 

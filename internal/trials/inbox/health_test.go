@@ -10,10 +10,10 @@ import (
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 )
 
-func wantAge(t *testing.T, what string, at time.Time, want time.Duration) {
-	t.Helper()
-	if age := time.Since(at); age < want || age > want+10*time.Minute {
-		t.Errorf("%s was %v ago, want %v", what, age, want)
+func (w *world) wantAge(what string, at time.Time, want time.Duration) {
+	w.t.Helper()
+	if age := w.now().Sub(at); age < want || age > want+10*time.Minute {
+		w.t.Errorf("%s was %v ago, want %v", what, age, want)
 	}
 }
 
@@ -25,13 +25,13 @@ func TestHealthCountsAndDates(t *testing.T) {
 		w.pass(time.Hour)
 		w.check()
 		w.must(w.Erase(w.ctx, loans[0].Token))
-		w.pass(time.Hour)
+		w.pass(15 * time.Minute)
 		h := w.health()
 		testkit.ErrorIs(t, h.Err(), nil)
 		testkit.Equal(t, h.Open, 2)
-		wantAge(t, "the last delivery", h.LastDelivery, 2*time.Hour)
-		wantAge(t, "the last check", h.LastCheck, time.Hour)
-		wantAge(t, "the fetch of the secrets", h.SecretsFetchedAt, 0)
+		w.wantAge("the last delivery", h.LastDelivery, 75*time.Minute)
+		w.wantAge("the last check", h.LastCheck, 15*time.Minute)
+		w.wantAge("the fetch of the secrets", h.SecretsFetchedAt, 75*time.Minute)
 
 		w.pass(2 * day)
 		testkit.Equal(t, w.health().Overdue, 2)
@@ -55,6 +55,7 @@ func TestHealthSaysThatWebhooksHaveStopped(t *testing.T) {
 
 		w.reconnect()
 		w.pass(time.Hour) // It was only late.
+		w.check()
 		testkit.Equal(t, w.health().Recovered, 1)
 		testkit.ErrorIs(t, w.health().Err(), nil)
 

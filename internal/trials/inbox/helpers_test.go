@@ -11,7 +11,6 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
 	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
-	"github.com/sonarview-go/sonarsign/sonarview/reconcile"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
@@ -64,7 +63,7 @@ func (w *world) track(requests ...inbox.Request) {
 }
 
 // check runs a check that must succeed.
-func (w *world) check() reconcile.Report {
+func (w *world) check() inbox.Report {
 	w.t.Helper()
 	report, err := w.Check(w.ctx)
 	w.must(err)
@@ -72,7 +71,7 @@ func (w *world) check() reconcile.Report {
 }
 
 // failingCheck runs a check that must fail.
-func (w *world) failingCheck() (reconcile.Report, error) {
+func (w *world) failingCheck() (inbox.Report, error) {
 	w.t.Helper()
 	report, err := w.Check(w.ctx)
 	if err == nil {

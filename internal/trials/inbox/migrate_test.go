@@ -154,14 +154,16 @@ func TestARoleThatCannotCreateTablesIsEnough(t *testing.T) {
 		testkit.Contains(t, w.store.Exec(w.ctx, `CREATE TABLE mine ()`), "permission denied")
 		w.wantWorking()
 
-		rig.Exec(t, w.db, `DROP TABLE sonarsign_inbox_version`)
+		rig.Exec(t, w.db, `DROP TABLE sonarsign_inbox_state`)
 		testkit.Contains(t, w.Migrate(w.ctx), "creating the tables", "permission denied")
 	})
 }
 
 func TestTablesOfALaterVersionAreRefused(t *testing.T) {
 	onEachStore(t, setup{}, func(t *testing.T, w *world) {
-		rig.Exec(t, w.db, `INSERT INTO sonarsign_inbox_version VALUES (99)`)
+		rig.Exec(t, w.db, `INSERT INTO sonarsign_inbox_version VALUES (98, 2)`)
+		w.wantWorking() // That version only added to the tables.
+		rig.Exec(t, w.db, `INSERT INTO sonarsign_inbox_version VALUES (99, 99)`)
 		testkit.Contains(t, w.Migrate(w.ctx), "version 99")
 	})
 }

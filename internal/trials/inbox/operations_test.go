@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,7 +15,6 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
-	"github.com/sonarview-go/sonarsign/sonarview/reconcile"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 )
 
@@ -53,13 +54,13 @@ func TestSyncWaitsForNothing(t *testing.T) {
 
 		report, err := w.Sync(w.ctx, "loan-1")
 		w.must(err)
-		testkit.Equal(t, report, reconcile.Report{Checked: 1, Delivered: 1, Duplicates: 1, Recovered: 2})
+		testkit.Equal(t, report, inbox.Report{Checked: 1, Delivered: 1, Duplicates: 1, Recovered: 2})
 		testkit.Equal(t, w.take()[0].(*events.DocRefused).Reason, "the rate")
 		testkit.Equal(t, w.history("loan-1").Open, false)
 
 		report, err = w.Sync(w.ctx, r.Token)
 		w.must(err)
-		testkit.Equal(t, report, reconcile.Report{Checked: 1, Duplicates: 3})
+		testkit.Equal(t, report, inbox.Report{Checked: 1, Duplicates: 3})
 	})
 }
 
@@ -96,9 +97,14 @@ func TestReplayUsesTheDeliveryThatMadeTheMark(t *testing.T) {
 		w.send(r, &events.DocRefused{Signer: ana, Reason: "a later duplicate"})
 
 		w.must(w.Replay(w.ctx, "loan-1", events.TypeDocRefused))
-		testkit.Equal(t, w.take(), first[:2])
+		again := w.take()
+		slices.SortFunc(again, func(a, b events.Event) int {
+			return strings.Compare(a.(*events.DocRefused).Reason, b.(*events.DocRefused).Reason)
+		})
+		first[0].Common().Replayed, first[1].Common().Replayed = true, true
+		testkit.Equal(t, again, first[:2])
 		testkit.Equal(t, w.queries.Load(), 0)
-		wantAge(t, "the replay", w.history("loan-1").Events[0].ReplayedAt, 0)
+		w.wantAge("the replay", w.history("loan-1").Events[0].ReplayedAt, 0)
 		testkit.Equal(t, w.history("loan-1").Events[2].ReplayedAt, time.Time{})
 
 		testkit.Contains(t, w.Replay(w.ctx, "loan-1", events.TypeDocCompleted), "no doc_completed to replay")

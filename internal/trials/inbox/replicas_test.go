@@ -11,6 +11,7 @@ import (
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
+	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
@@ -27,6 +28,8 @@ func (w *world) checkOnThreeReplicas() {
 func TestThreeReplicasAskAboutEachRequestOnce(t *testing.T) {
 	onEachStore(t, setup{}, func(t *testing.T, w *world) {
 		loans := w.loans(120)
+		w.check()
+		w.pass(day)
 		for _, r := range loans[:40] {
 			w.unheard(func() error { return w.Complete(r.ID) })
 		}
@@ -38,7 +41,7 @@ func TestThreeReplicasAskAboutEachRequestOnce(t *testing.T) {
 			return false
 		})
 		w.checkOnThreeReplicas()
-		testkit.Equal(t, w.queries.Load(), 120)
+		testkit.Equal(t, w.queries.Load(), 2*120)
 		testkit.Equal(t, w.effectsOf(events.TypeDocCompleted), times(1, loans[:40]...))
 	})
 }
@@ -120,10 +123,10 @@ func TestAReceiverMayUseThePool(t *testing.T) {
 func TestACheckDoesNotWaitForARunningReceiver(t *testing.T) {
 	s := setup{proven: true, only: dedupe.PostgreSQL, connections: 2, options: inbox.Options{KeepBodies: time.Hour}}
 	onEachStore(t, s, func(t *testing.T, w *world) {
-		r := w.create("loan-1")
+		r := w.loan("loan-1")
+		w.failWith(webhook.ErrSkip)
 		testkit.Equal(t, w.send(r, &events.DocCanceled{}), 200)
 		w.pass(31 * day)
-		w.track(recordOf(r))
 		w.beforeEach(func(context.Context, events.Event) error {
 			ctx, cancel := context.WithTimeout(w.ctx, 20*time.Second)
 			defer cancel()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
@@ -95,9 +94,10 @@ func TestAdoptingRequestsByTokenAlone(t *testing.T) {
 		for _, r := range open {
 			tokens = append(tokens, r.Token)
 		}
+		_, _ = w.failingCheck()
 		h := w.health()
 		testkit.Equal(t, slices.Sorted(slices.Values(h.Unnumbered)), slices.Sorted(slices.Values(tokens)))
-		testkit.Contains(t, h.Err(), "call Match", fmt.Sprintf("(%d in all)", len(open)))
+		testkit.Contains(t, h.Err(), "call Match", fmt.Sprintf("(%d in all)", len(open)+len(heard)))
 		testkit.Equal(t, w.effects(), 0)
 
 		matched, err := w.Match(w.ctx, numbers...)
@@ -106,7 +106,10 @@ func TestAdoptingRequestsByTokenAlone(t *testing.T) {
 		report := w.check()
 		testkit.Equal(t, report.Checked, len(open))
 		testkit.Equal(t, report.Delivered, len(heard))
-		testkit.Equal(t, report.Recovered, len(missed))
+		testkit.Equal(t, w.health().Problems, map[inbox.ProblemKind]int{inbox.ProblemImported: len(missed)})
+		for p, err := range w.Problems(w.ctx) {
+			w.must(errors.Join(err, w.Release(w.ctx, p.Token)))
+		}
 		testkit.Equal(t, w.effectsOf(events.TypeDocCompleted), times(1, slices.Concat(missed, heard)...))
 		testkit.Equal(t, len(w.health().Unnumbered), 0)
 	})
@@ -114,7 +117,10 @@ func TestAdoptingRequestsByTokenAlone(t *testing.T) {
 
 func TestCompletionsThatABugAcknowledgedAreListedAndReplayed(t *testing.T) {
 	buggy := func(w *world) webhook.Receiver {
-		return &webhook.Router{Default: w.Receive, DocCompleted: func(context.Context, *events.DocCompleted) error { return nil }}
+		return &webhook.Router{
+			DocRefused:   func(ctx context.Context, e *events.DocRefused) error { return w.Receive(ctx, e) },
+			DocCompleted: func(context.Context, *events.DocCompleted) error { return nil },
+		}
 	}
 	onEachStore(t, setup{proven: true}, func(t *testing.T, w *world) {
 		total := 300
@@ -127,6 +133,7 @@ func TestCompletionsThatABugAcknowledgedAreListedAndReplayed(t *testing.T) {
 		w.receiver = buggy
 		w.restart()
 		loans := w.loans(total)
+		w.check()
 		refused := loans[:total/10] // The signer changed her mind.
 		for _, r := range refused {
 			w.send(r, &events.DocRefused{Signer: ana})
@@ -137,6 +144,7 @@ func TestCompletionsThatABugAcknowledgedAreListedAndReplayed(t *testing.T) {
 				w.send(r, &events.DocCompleted{})
 			}
 		}
+		w.pass(day)
 		testkit.Equal(t, w.check().Recovered, total/3)
 		w.pass(day)
 
@@ -144,7 +152,7 @@ func TestCompletionsThatABugAcknowledgedAreListedAndReplayed(t *testing.T) {
 		w.restart()
 		w.must(w.Complete(w.loan("after the fix").ID))
 		w.check()
-		list, err := w.Events(w.ctx, events.TypeDocCompleted, time.Now().Add(-2*day), time.Now().Add(-day/2))
+		list, err := w.Events(w.ctx, events.TypeDocCompleted, w.now().Add(-3*day), w.now().Add(-day/2))
 		w.must(err)
 		testkit.Equal(t, len(list), total)
 		recovered := 0

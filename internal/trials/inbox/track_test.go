@@ -13,7 +13,6 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox/pgxstore"
-	"github.com/sonarview-go/sonarsign/sonarview/reconcile"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 )
 
@@ -23,14 +22,14 @@ func TestADeliveryIsHeldUntilItsTokenIsTracked(t *testing.T) {
 		w.must(w.Refuse(r.ID, 0, "the rate"))
 		testkit.Equal(t, w.answer(), 200)
 		testkit.Contains(t, &w.log, "level=WARN", "not tracked")
-		testkit.Equal(t, w.check(), reconcile.Report{})
+		testkit.Equal(t, w.check(), inbox.Report{})
 		testkit.Equal(t, w.history(r.Token).Tracked, false)
 		testkit.Equal(t, w.delivery(r.Token).Outcome, inbox.OutcomeUntracked)
 		testkit.Equal(t, w.health().Held, 1)
 		testkit.Equal(t, w.queries.Load(), 0)
 
 		w.track(recordOf(r))
-		testkit.Equal(t, w.check(), reconcile.Report{Checked: 1, Delivered: 1, Duplicates: 1})
+		testkit.Equal(t, w.check(), inbox.Report{Checked: 1, Delivered: 1, Duplicates: 1})
 		testkit.Equal(t, takeOne[*events.DocRefused](w).Reason, "the rate")
 		testkit.Equal(t, w.health().Held, 0)
 		testkit.Omits(t, &w.log, "level=ERROR")
@@ -64,7 +63,7 @@ func TestADeliveryThatOutrunsTheCommitIsNotLost(t *testing.T) {
 			testkit.Equal(t, <-status, 200)
 		} else {
 			testkit.Equal(t, <-status, 200)
-			testkit.Equal(t, w.check(), reconcile.Report{})
+			testkit.Equal(t, w.check(), inbox.Report{})
 			w.must(commit())
 		}
 		w.check()
@@ -163,6 +162,9 @@ func TestForgettingTrackIsLoud(t *testing.T) {
 func TestForgettingRunIsLoud(t *testing.T) {
 	onEachStore(t, setup{unstarted: true, proven: true}, func(t *testing.T, w *world) {
 		w.must(w.Migrate(w.ctx))
+		testkit.Equal(t, w.send(w.loan("at once"), &events.DocCanceled{}), 200)
+		testkit.Omits(t, &w.log, "level=WARN") // The first check may be on its way.
+		w.pass(2 * time.Minute)
 		testkit.Equal(t, w.send(w.loan("tracked"), &events.DocCanceled{}), 200)
 		testkit.Contains(t, &w.log, "level=WARN", "start Run")
 		untracked := w.create("untracked")

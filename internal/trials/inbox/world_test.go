@@ -7,7 +7,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -62,6 +61,7 @@ type world struct {
 	log      testkit.Buffer
 
 	queries atomic.Int64 // status queries
+	ahead   atomic.Int64 // how far the inbox's clock is from the real one
 
 	mu       sync.Mutex
 	received []events.Event
@@ -95,6 +95,7 @@ func newWorld(t *testing.T, kind rig.StoreKind, s setup) *world {
 	w.name, w.connections = cmp.Or(s.name, "loans"), cmp.Or(s.connections, 4)
 	w.profile.Organization, w.profile.MaxAttempts = ours, 1
 	w.options.Logger, w.options.Cache.MinInterval = w.log.Logger(), time.Millisecond
+	w.options.Now = w.now
 
 	// No test here cuts the power, so none waits for the disk.
 	if kind.Dialect == dedupe.SQLite {
@@ -223,24 +224,14 @@ func (w *world) watch(api http.Handler) http.Handler {
 	})
 }
 
-// pass lets time go by: every stored time moves back, and the provider retries.
+// pass lets time go by for the inbox and for the provider, which retries.
 func (w *world) pass(d time.Duration) {
-	w.t.Helper()
-	for table, columns := range map[string]string{
-		"inboxes":    "checked_at delivered_at counted_at",
-		"requests":   "tracked_at due_at checked_at awaited_at",
-		"deliveries": "first_at last_at tried_at retry_at",
-		"events":     "processed_at replayed_at",
-		"erasures":   "erased_at",
-	} {
-		var shifts []string
-		for column := range strings.FieldsSeq(columns) {
-			shifts = append(shifts, fmt.Sprintf("%[1]s = CASE WHEN %[1]s = 0 THEN 0 ELSE %[1]s - %[2]d END", column, d.Microseconds()))
-		}
-		rig.Exec(w.t, w.db, "UPDATE sonarsign_"+table+" SET "+strings.Join(shifts, ", "))
-	}
+	w.ahead.Add(int64(d))
 	w.Advance(d)
 }
+
+// now is the inbox's clock.
+func (w *world) now() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
 
 // unheard runs steps of the provider's whose webhooks do not arrive. Their retries
 // do not either, until [world.reconnect].

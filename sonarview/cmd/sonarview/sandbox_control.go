@@ -80,7 +80,7 @@ func step(move func(*sonarviewtest.Server, sonarview.Request, order) error) func
 	return func(s *sandbox, o order) (orderReply, error) {
 		s.stepping.Lock()
 		defer s.stepping.Unlock()
-		r, found := s.provider.Find(o.ID, o.Token)
+		r, found := s.provider.Lookup(o.ID, o.Token)
 		if !found {
 			return orderReply{}, errors.New("the sandbox has no such signature request; sonarview sandbox list shows them all")
 		}

@@ -54,7 +54,14 @@ type connDriver struct {
 	conn *pgxpool.Conn
 }
 
-func (c connDriver) Release() { c.conn.Release() }
+func (c connDriver) Release(broken bool) {
+	if broken {
+		ctx, cancel := database.Finishing(context.Background())
+		defer cancel()
+		_ = c.conn.Conn().Close(ctx) // The pool drops a closed connection, even if closing failed.
+	}
+	c.conn.Release()
+}
 
 func (c connDriver) Begin(ctx context.Context) (database.Tx, error) {
 	tx, err := c.conn.Begin(ctx)

@@ -19,8 +19,16 @@ const temporaryName = ".sonarview-*.tmp"
 // fill changes them. After an error, which is fill's own if fill failed, path is
 // unchanged and the temporary file is gone.
 func Write(path string, fill func(*os.File) error) error {
+	return WriteVia(folderOf(path), path, fill)
+}
+
+func folderOf(path string) string {
 	dir, _ := filepath.Split(path) // Dir would drop "link/..", and so name another folder.
-	dir += "."                     // An empty one would mean the system's temporary folder.
+	return dir + "."               // An empty one would mean the system's temporary folder.
+}
+
+// WriteVia is [Write] with the temporary file in dir, which must be on path's file system.
+func WriteVia(dir, path string, fill func(*os.File) error) error {
 	file, err := os.CreateTemp(dir, temporaryName)
 	if err != nil {
 		return err
@@ -42,7 +50,7 @@ func Write(path string, fill func(*os.File) error) error {
 	if err := os.Rename(file.Name(), path); err != nil {
 		return err
 	}
-	syncFolder(dir)
+	syncFolder(folderOf(path))
 	return nil
 }
 

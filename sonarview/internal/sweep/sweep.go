@@ -3,13 +3,12 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
-	"log/slog"
 	"sync"
-	"time"
 
 	"github.com/sonarview-go/sonarsign/internal/option"
 	"github.com/sonarview-go/sonarsign/internal/usercode"
@@ -25,8 +24,8 @@ type Failure = struct {
 
 // Report converts to reconcile.Report when F is reconcile.Failure.
 type Report[F ~Failure] struct {
-	Checked, Recovered, Duplicates, Skipped, Delivered int
-	Failures                                           []F
+	Checked, Recovered, Duplicates, Skipped, Delivered, Replayed int
+	Failures                                                     []F
 }
 
 // Tally is what one task did.
@@ -35,7 +34,7 @@ type Tally struct {
 	RequestID sonarview.RequestID
 	Token     string
 
-	Checked, Recovered, Duplicates, Skipped, Delivered int
+	Checked, Recovered, Duplicates, Skipped, Delivered, Replayed int
 }
 
 // Task is one piece of a run.
@@ -44,14 +43,13 @@ type Task func(*Tally) error
 // Options tunes a [Run]. A zero field means the default.
 type Options[F ~Failure] struct {
 	Concurrency int
-	Timeout     time.Duration // of the receiver
-	Logger      *slog.Logger
+	Pause       *Pause // default: one of the run's own
 	Progress    func(Report[F])
 }
 
 // Run is one sweep.
 type Run[F ~Failure] struct {
-	pacer
+	breaker
 	opts Options[F]
 
 	mu     sync.Mutex
@@ -63,8 +61,8 @@ type Run[F ~Failure] struct {
 // Start begins a run. Finish must follow.
 func Start[F ~Failure](ctx context.Context, opts Options[F]) *Run[F] {
 	option.Default(&opts.Concurrency, 8)
-	option.Default(&opts.Timeout, 30*time.Second)
 	r := &Run[F]{opts: opts}
+	r.pause = cmp.Or(opts.Pause, new(Pause))
 	// Stopping ends the queries. Events that are with the receiver may finish.
 	r.queries, r.stop = context.WithCancelCause(ctx)
 	return r
@@ -116,6 +114,7 @@ func (r *Run[F]) record(t *Tally, err error) {
 	r.report.Duplicates += t.Duplicates
 	r.report.Skipped += t.Skipped
 	r.report.Delivered += t.Delivered
+	r.report.Replayed += t.Replayed
 	if err != nil {
 		r.report.Failures = append(r.report.Failures, F{t.RequestID, t.Token, err})
 	}

@@ -1,0 +1,119 @@
+package inbox
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+)
+
+// Export writes a zip for an auditor or a data subject. ref is an external id or a
+// token, tracked or not. The zip holds:
+//
+//   - timeline.json: the [History], in which each delivery names the file of its body;
+//   - deliveries/000001.json and 000001.signature, and so on: each exact body that is
+//     still stored, and its header, which `sonarview verify` takes;
+//   - signed.pdf, if one is kept;
+//   - SHA256SUMS, which `sha256sum -c` checks.
+//
+// It fails before it writes anything if the PDF is missing or damaged. After any later
+// error, w holds no valid zip.
+func (b *Inbox) Export(ctx context.Context, w io.Writer, ref string) error {
+	token, err := b.tokenOf(ctx, ref)
+	if err != nil {
+		return err
+	}
+	var pdf io.ReadCloser
+	if file, err := b.tables.pdf(ctx, token); err != nil {
+		return err
+	} else if file != nil && b.rules.archives {
+		if pdf, err = b.openVerifiedPDF(ctx, file); err != nil {
+			return err
+		}
+		defer pdf.Close()
+	}
+	if err := b.tables.recordAction(ctx, token, Action{Kind: ActionExport}); err != nil {
+		return err
+	}
+	h, err := b.historyOf(ctx, token)
+	if err != nil {
+		return err
+	}
+
+	z := &exportZip{Writer: zip.NewWriter(w), at: b.opts.Now()}
+	timeline := exportedHistory{History: h}
+	const page = 16 // of up to a megabyte each
+	for more := true; more && z.err == nil; {
+		list, err := b.tables.deliveries(ctx, token, len(timeline.Deliveries), page+len(timeline.Deliveries)/page)
+		if err != nil {
+			return err
+		}
+		for _, d := range list {
+			timeline.Deliveries = append(timeline.Deliveries, z.addDelivery(d, len(timeline.Deliveries)+1))
+		}
+		more = len(list) > 0
+	}
+	if pdf != nil {
+		z.add("signed.pdf", zip.Store, pdf)
+	}
+	text, err := json.MarshalIndent(timeline, "", "  ")
+	if err != nil {
+		return err
+	}
+	z.add("timeline.json", zip.Deflate, bytes.NewReader(text))
+	z.add("SHA256SUMS", zip.Deflate, strings.NewReader(z.sums.String()))
+	if z.err == nil {
+		z.err = z.Close()
+	}
+	if z.err != nil {
+		return fmt.Errorf("inbox: writing the zip: %w", z.err)
+	}
+	return nil
+}
+
+type exportedHistory struct {
+	History
+	Deliveries []exportedDelivery
+}
+
+type exportedDelivery struct {
+	Delivery
+	Body string // the file's name, or "" if the body is gone
+}
+
+// exportZip does nothing after its first error. No name in it comes from a sender.
+type exportZip struct {
+	*zip.Writer
+	at   time.Time
+	sums strings.Builder
+	err  error
+}
+
+func (z *exportZip) addDelivery(d Delivery, n int) exportedDelivery {
+	var name string
+	if d.Body != nil {
+		name = fmt.Sprintf("deliveries/%06d.json", n)
+		z.add(name, zip.Deflate, bytes.NewReader(d.Body))
+		z.add(fmt.Sprintf("deliveries/%06d.signature", n), zip.Store, strings.NewReader(d.Signature))
+	}
+	d.Body = nil
+	return exportedDelivery{d, name}
+}
+
+func (z *exportZip) add(name string, method uint16, content io.Reader) {
+	if z.err != nil {
+		return
+	}
+	var w io.Writer
+	if w, z.err = z.CreateHeader(&zip.FileHeader{Name: name, Method: method, Modified: z.at}); z.err != nil {
+		return
+	}
+	sum := sha256.New()
+	_, z.err = io.Copy(io.MultiWriter(w, sum), content)
+	fmt.Fprintf(&z.sums, "%x  %s\n", sum.Sum(nil), name)
+}
