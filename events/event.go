@@ -93,8 +93,8 @@ type DocSigned struct {
 type DocRefused struct {
 	Base
 	Signer Person `json:"signer_who_signed"`
-	// Reason is the signer's own text. It is empty in a recovered refusal, since
-	// only a delivery carries it.
+	// Reason is the signer's own text. It is empty in a recovered refusal, unless the
+	// profile says where the API gives it.
 	Reason string `json:"rejected_reason"`
 	// Ordinal numbers the refusals of signers who have the same name and e-mail
 	// address, from 1. It is set only when Signers comes from the API. If it is 0,

@@ -2,9 +2,13 @@ package database
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 )
+
+// ErrLocked is a duplicate whose time ran out while it waited.
+var ErrLocked = errors.New("dedupe: the same event is still being processed")
 
 // Locks makes a duplicate wait for the first, inside one process. It holds an entry
 // only while its key is locked. Its zero value is ready.
@@ -32,7 +36,7 @@ func (l *Locks[K]) Lock(ctx context.Context, key K) error {
 		select {
 		case <-released:
 		case <-ctx.Done():
-			return fmt.Errorf("dedupe: the same event is still being processed: %w", ctx.Err())
+			return fmt.Errorf("%w: %w", ErrLocked, ctx.Err())
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/database"
 	"github.com/sonarview-go/sonarsign/internal/usercode"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/truth"
 	"github.com/sonarview-go/sonarsign/webhook"
@@ -45,7 +46,8 @@ func (r *rules) decide(f *facts) decision {
 	if d.step == stepRun && f.marks.marked(d.event) {
 		d = over(OutcomeDuplicate, nil)
 	}
-	isTrue := d.step == stepRun || d.outcome == OutcomeDuplicate || d.state == stateStopped || f.marks.has(signedName) && d.outcome == OutcomeSkipped
+	// A completion is skipped here only if its doc_signed has run.
+	isTrue := d.step == stepRun || d.outcome == OutcomeDuplicate || d.outcome == OutcomeSkipped || d.state == stateStopped
 	d.completed = isTrue && f.task.name == completedName
 	return d
 }
@@ -54,7 +56,7 @@ func (r *rules) decideTracked(f *facts, list verdicts) decision {
 	switch {
 	case f.isDone():
 		return over(OutcomeDuplicate, nil)
-	case f.cause == byArrival && !list.standing():
+	case f.cause == byArrival && !list.anyLeft():
 		return over(OutcomeRejected, list[0].err)
 	case f.task.state == stateStopped:
 		return wait(stateStopped, OutcomeIgnored, "", errStopped)
@@ -86,7 +88,7 @@ func (r *rules) decideSource(f *facts, list verdicts) decision {
 		return runFrom(v.delivery, v.event)
 	}
 	switch kind := f.kind(); {
-	case isUnmarked(f.task.name) && !list.standing():
+	case isUnmarked(f.task.name) && !list.anyLeft():
 		return over(OutcomeRejected, firstError(list))
 	case !slices.Contains(events.Types(), kind):
 		return over(OutcomeSkipped, truth.ErrUnconfirmable)
@@ -113,7 +115,7 @@ func (r *rules) decideSource(f *facts, list verdicts) decision {
 		return runFrom(nil, e)
 	case errors.Is(firstError(list), errOtherSigners):
 		return over(OutcomeSkipped, errOtherSigners)
-	case blind != nil && (len(list) == 0 || list.standing()): // A word that we cannot read denies nothing.
+	case blind != nil && (len(list) == 0 || list.anyLeft()): // A word that we cannot read denies nothing.
 		return apiFailure(blind)
 	}
 	return over(OutcomeRejected, firstError(list))
@@ -164,7 +166,7 @@ func (r *rules) conclude(f *facts, err error, started bool) decision {
 	switch {
 	case err == nil:
 		d = over(OutcomeProcessed, nil)
-	case !started && f.cause == byArrival:
+	case !started && f.cause == byArrival && !errors.Is(err, database.ErrLocked):
 		return later(err)
 	case !started, errors.Is(err, usercode.ErrHung):
 		d = failure(ProblemReceiverStuck, err)

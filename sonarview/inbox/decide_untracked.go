@@ -102,7 +102,7 @@ func (r *rules) decideAdoption(f *facts, list verdicts) (d decision, decided boo
 		list.settleReason(v.event)
 		return offer(v.event), true
 	}
-	if !list.standing() {
+	if !list.anyLeft() {
 		return over(OutcomeRejected, firstError(list)), true
 	}
 	return d, false

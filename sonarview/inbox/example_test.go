@@ -13,7 +13,6 @@ import (
 	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 	"github.com/sonarview-go/sonarsign/webhook"
-	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 )
 
 // These examples need a database and its driver, so they are compiled but not run.
@@ -30,7 +29,7 @@ var (
 // driver, such as github.com/jackc/pgx/v5/stdlib.
 func Example() {
 	pay := func(ctx context.Context, e *events.DocCompleted) error {
-		tx, err := dedupe.Tx(ctx) // What you write in it happens exactly once.
+		tx, err := inbox.Tx(ctx) // What you write in it happens exactly once.
 		if err != nil {
 			return err
 		}
@@ -49,7 +48,7 @@ func Example() {
 		}
 		mux := http.NewServeMux()
 
-		store := inbox.SQL(db, dedupe.PostgreSQL, "loans") // or pgxstore.New(pool, "loans")
+		store := inbox.SQL(db, inbox.PostgreSQL, "loans") // or pgxstore.New(pool, "loans")
 		box := inbox.New(client, store, &webhook.Router{DocCompleted: pay}, nil)
 		if err := box.Migrate(ctx); err != nil {
 			return err
@@ -121,21 +120,27 @@ func ExampleInbox_Find() {
 }
 
 // For a day, a bug made the receiver return nil without paying. After the fix, run
-// that day's completions again.
-func ExampleInbox_Replay() {
+// that day's completions again. If some fail, it is safe to run this again.
+func ExampleInbox_ReplayAll() {
 	fixed := time.Date(2027, time.March, 2, 9, 0, 0, 0, time.UTC)
-	list, err := box.Events(ctx, events.TypeDocCompleted, fixed.Add(-24*time.Hour), fixed)
-	if err != nil {
-		log.Fatal(err)
-	}
-	for _, e := range list {
-		if err := box.Replay(ctx, e.Token, e.Type); err != nil {
-			log.Print(e.ExternalID, ": ", err)
+	report, err := box.ReplayAll(ctx, inbox.Selection{Type: events.TypeDocCompleted, From: fixed.Add(-24 * time.Hour), To: fixed})
+	fmt.Println(report.Replayed, "replayed;", len(report.Failures), "failed:", err)
+}
+
+// After you have mended the receiver, try its failures again without waiting.
+func ExampleInbox_Problems() {
+	for p, err := range box.Problems(ctx) {
+		if err != nil {
+			log.Fatal(err)
 		}
+		fmt.Println(p.Since, p.Kind, p.ExternalID, p.Failure)
+	}
+	if _, err := box.Retry(ctx); err != nil {
+		log.Fatal(err)
 	}
 }
 
-// You adopt the inbox with contracts in flight, and have stored only their tokens.
+// You start to use the inbox with contracts in flight, and have stored only their tokens.
 func ExampleInbox_Match() {
 	err := box.Track(ctx,
 		inbox.Request{Token: "3f6c1a52-8d0e-4b8a-9c61-2f7d5e4a1b90"},

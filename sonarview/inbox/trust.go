@@ -129,8 +129,8 @@ func (list verdicts) best(standing Standing) (best verdict, ok bool) {
 	return best, ok
 }
 
-// standing reports whether any delivery is not contradicted.
-func (list verdicts) standing() bool {
+// anyLeft reports whether any delivery is not contradicted.
+func (list verdicts) anyLeft() bool {
 	return slices.ContainsFunc(list, func(v verdict) bool { return v.standing != StandingContradicted })
 }
 

@@ -19,7 +19,7 @@ import (
 //
 // Each running event holds one of the pool's connections, and the store leaves one
 // free for other work. pgx opens only a few by default, so set pool_max_conns to
-// one more than the events that should run at once.
+// one more than the events that should run at once. An inbox's checks use at most half.
 type Store struct{ handle }
 
 type handle = marks.Handle
