@@ -1,4 +1,4 @@
-MODULES := . examples/service examples/frameworks internal/trials
+MODULES := . examples/service examples/frameworks examples/s3archive internal/trials
 POSTGRES := internal/trials/with-postgres
 LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 EACH = for module in $(MODULES); do (cd $$module && $(1)) || exit 1; done
