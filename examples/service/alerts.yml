@@ -6,13 +6,33 @@ groups:
   - name: sonarsign
     rules:
       # The hour lets a webhook that is only late arrive.
-      - alert: SonarsignWebhooksHaveStopped
-        expr: max by (job) (sonarsign_inbox_missed) > 0
+      - alert: SonarsignInboxHasAFault
+        expr: max by (job, kind) (sonarsign_inbox_fault) > 0
         for: 1h
         labels: {severity: critical}
         annotations:
-          summary: Webhooks seem to have stopped, since a check found events that no webhook brought.
-          action: Check the endpoint's address at the provider, and your proxy. Until then, events come a day or two late.
+          summary: "The inbox as a whole has a fault: {{ $labels.kind }}."
+          action: Open the console at /admin/sign/, which says what the fault means and how to cure it.
+
+      - alert: SonarsignInboxHasProblems
+        expr: max by (job, kind) (sonarsign_inbox_problems) > 0
+        for: 2h
+        labels: {severity: warning}
+        annotations:
+          summary: "Signature requests have a problem that retries have not cured: {{ $labels.kind }}."
+          action: Open the console at /admin/sign/, which lists each one and its cure.
+
+      # This is quicker than the rule above, and also sees the runs for which no webhook waits.
+      - alert: SonarsignReceiverIsFailing
+        expr: |
+          sum by (job) (rate(sonarsign_receiver_runs_total{result="failed"}[15m]))
+          > sum by (job) (rate(sonarsign_receiver_runs_total[15m])) / 2
+          and sum by (job) (increase(sonarsign_receiver_runs_total{result="failed"}[15m])) > 10
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Most runs of the receiver fail.
+          action: Read the errors in the console, fix their cause, and then retry them there.
 
       # Four days pass over a long weekend. With steady traffic, use a few hours.
       - alert: SonarsignNoDeliveries
@@ -22,7 +42,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: No delivery has arrived for four days, although signature requests are open.
-          action: Run `service resend` for a completed order, and then `service find` to see whether it arrived.
+          action: In the console, ask for a resend of a completed order, and see whether it arrives.
 
       # Scanners send no signature, so they do not count.
       - alert: SonarsignDeliveriesAreFailing
@@ -35,28 +55,13 @@ groups:
           summary: Deliveries keep arriving, and none is processed.
           action: Read the service's log, which names the cause of each failure.
 
-      - alert: SonarsignChecksHaveStopped
-        expr: time() - max by (job) (sonarsign_inbox_last_check_timestamp_seconds) > 2 * 3600
-        for: 15m
-        labels: {severity: critical}
-        annotations:
-          summary: No check has started or ended for two hours, so missed events are not recovered.
-          action: Read the service's log, and see whether the database takes writes.
-
-      - alert: SonarsignInboxNeedsAttention
-        expr: max by (job) (sonarsign_inbox_needs_attention) > 0
-        for: 2h
+      - alert: SonarsignMailIsFailing
+        expr: max by (job) (sonarsign_mail_failing) > 0
+        for: 1h
         labels: {severity: warning}
         annotations:
-          summary: The inbox has a problem that retries have not cured.
-          action: Run `service health`, which names each problem and its cure.
-
-      - alert: SonarsignPDFsGivenUp
-        expr: max by (job) (sonarsign_pdfs_given_up) > 0
-        labels: {severity: warning}
-        annotations:
-          summary: Signed PDFs could not be archived.
-          action: Fix the cause that the log names, and then run `service requeue`.
+          summary: E-mails about signed orders cannot be sent.
+          action: Fix the cause that the log names. River tries again for about three weeks.
 
       # Without this rule, an outage would only silence the others.
       - alert: SonarsignStateUnknown

@@ -58,15 +58,13 @@ func TestAlertsNameWhatTheServiceHas(t *testing.T) {
 		}
 	}
 	testkit.Contains(t, metrics, `sonarsign_deliveries_total{outcome="processed"`, `sonarsign_deliveries_total{outcome="method_not_allowed"`)
-	for _, subcommand := range inRules(t, "`service (\\w+)`") {
-		testkit.Contains(t, s.do("help"), "\n  "+subcommand+" ")
-	}
+	testkit.Contains(t, metrics, `sonarsign_receiver_runs_total{result="committed",trigger="live",type="doc_canceled"} 1`)
 }
 
 func TestGaugesAreAbsentWhileTheStateIsUnknown(t *testing.T) {
 	s := newSite(t, nil)
 	s.serve()
 	testkit.Contains(t, s.get("/metrics"), "sonarsign_inbox_open 0\n")
-	s.exec(`ALTER TABLE sonarsign_inboxes RENAME TO elsewhere`)
+	s.exec(`ALTER TABLE sonarsign_tasks RENAME TO elsewhere`)
 	testkit.Omits(t, s.get("/metrics"), "sonarsign_inbox_")
 }

@@ -6,10 +6,11 @@ tests:
     interval: 5m
     input_series:
       - {series: 'sonarsign_inbox_open', values: 3x60}
-      - {series: 'sonarsign_inbox_missed', values: 0x60}
-      - {series: 'sonarsign_inbox_needs_attention', values: 0x60}
-      - {series: 'sonarsign_pdfs_given_up', values: 0x60}
-      - {series: 'sonarsign_inbox_last_check_timestamp_seconds', values: 0+300x60}
+      - {series: 'sonarsign_inbox_fault{kind="no_checks"}', values: 0x60}
+      - {series: 'sonarsign_inbox_problems{kind="stray"}', values: 0x60}
+      - {series: 'sonarsign_mail_failing', values: 0x60}
+      - {series: 'sonarsign_receiver_runs_total{result="committed"}', values: 0+90x60}
+      - {series: 'sonarsign_receiver_runs_total{result="failed"}', values: 0+9x60}
       - {series: 'sonarsign_inbox_last_delivery_timestamp_seconds', values: 1+300x60}
       - {series: 'sonarsign_deliveries_total{outcome="processed"}', values: 0+1x60}
     promql_expr_test:
@@ -21,21 +22,21 @@ tests:
     interval: 5m
     input_series:
       - {series: 'sonarsign_inbox_open', values: 3x60}
-      - {series: 'sonarsign_inbox_missed{instance="a"}', values: 1x60}
-      - {series: 'sonarsign_inbox_missed{instance="b"}', values: 1x60}
+      - {series: 'sonarsign_inbox_fault{kind="webhooks_stopped", instance="a"}', values: 1x60}
+      - {series: 'sonarsign_inbox_fault{kind="webhooks_stopped", instance="b"}', values: 1x60}
     promql_expr_test:
       - eval_time: 55m
         expr: *firing
         exp_samples: []
       - eval_time: 65m
         expr: *firing
-        exp_samples: [{labels: '{alertname="SonarsignWebhooksHaveStopped"}', value: 1}]
+        exp_samples: [{labels: '{alertname="SonarsignInboxHasAFault"}', value: 1}]
 
   - name: a webhook is half an hour late
     interval: 5m
     input_series:
       - {series: 'sonarsign_inbox_open', values: 3x60}
-      - {series: 'sonarsign_inbox_missed', values: 1x6 0x54}
+      - {series: 'sonarsign_inbox_fault{kind="webhooks_stopped"}', values: 1x6 0x54}
     promql_expr_test:
       - eval_time: 25m
         expr: *firing
@@ -107,45 +108,46 @@ tests:
         expr: *firing
         exp_samples: []
 
-  - name: checks stop
+  - name: the receiver fails nine times in ten
     interval: 5m
     input_series:
       - {series: 'sonarsign_inbox_open', values: 3x60}
-      - {series: 'sonarsign_inbox_last_check_timestamp_seconds', values: 1x60}
+      - {series: 'sonarsign_receiver_runs_total{result="committed"}', values: 0+1x60}
+      - {series: 'sonarsign_receiver_runs_total{result="failed"}', values: 0+9x60}
     promql_expr_test:
-      - eval_time: 2h
+      - eval_time: 10m
         expr: *firing
         exp_samples: []
-      - eval_time: 2h30m
+      - eval_time: 30m
         expr: *firing
-        exp_samples: [{labels: '{alertname="SonarsignChecksHaveStopped"}', value: 1}]
+        exp_samples: [{labels: '{alertname="SonarsignReceiverIsFailing"}', value: 1}]
 
   - name: a problem lasts
     interval: 5m
     input_series:
       - {series: 'sonarsign_inbox_open', values: 3x60}
-      - {series: 'sonarsign_inbox_needs_attention', values: 1x60}
+      - {series: 'sonarsign_inbox_problems{kind="pdf_failed"}', values: 1x60}
     promql_expr_test:
       - eval_time: 115m
         expr: *firing
         exp_samples: []
       - eval_time: 125m
         expr: *firing
-        exp_samples: [{labels: '{alertname="SonarsignInboxNeedsAttention"}', value: 1}]
+        exp_samples: [{labels: '{alertname="SonarsignInboxHasProblems"}', value: 1}]
 
-  - name: a PDF is given up, and then queued again
+  - name: the mail relay is down for an hour and a half
     interval: 5m
     input_series:
       - {series: 'sonarsign_inbox_open', values: 3x60}
-      - {series: 'sonarsign_pdfs_given_up', values: 0 1x5 0x5}
+      - {series: 'sonarsign_mail_failing', values: 1x18 0x9}
     promql_expr_test:
-      - eval_time: 0m
+      - eval_time: 55m
         expr: *firing
         exp_samples: []
-      - eval_time: 10m
+      - eval_time: 65m
         expr: *firing
-        exp_samples: [{labels: '{alertname="SonarsignPDFsGivenUp"}', value: 1}]
-      - eval_time: 45m
+        exp_samples: [{labels: '{alertname="SonarsignMailIsFailing"}', value: 1}]
+      - eval_time: 100m
         expr: *firing
         exp_samples: []
 

@@ -15,27 +15,32 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 	_ "modernc.org/sqlite"
 
-	"github.com/sonarview-go/sonarsign/webhook/dedupe"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 )
 
-const schema = `
-CREATE TABLE IF NOT EXISTS orders (
-    id           text    PRIMARY KEY,     -- the envelope's external id
-    request_id   bigint  NOT NULL,
-    token        text    NOT NULL UNIQUE,
-    organization text    NOT NULL,
-    status       text    NOT NULL
-);
-CREATE TABLE IF NOT EXISTS order_history (
-    order_id text NOT NULL REFERENCES orders,
-    event    text NOT NULL,
-    signer   text NOT NULL,
-    reason   text NOT NULL
-);`
+// steps make the service's own tables. Each runs once, so add to the list and change none.
+var steps = []string{
+	`CREATE TABLE IF NOT EXISTS orders (
+		id           text    PRIMARY KEY, -- the envelope's external id
+		request_id   bigint  NOT NULL,
+		token        text    NOT NULL UNIQUE,
+		organization text    NOT NULL,
+		status       text    NOT NULL
+	);
+	CREATE TABLE IF NOT EXISTS order_history (
+		order_id text NOT NULL REFERENCES orders,
+		event    text NOT NULL,
+		signer   text NOT NULL,
+		reason   text NOT NULL
+	)`,
+	// An order has no token if staff create its document on the provider's site.
+	`ALTER TABLE orders ALTER COLUMN token DROP NOT NULL`,
+	revivePDFJobs,
+}
 
 type database struct {
 	db      *sql.DB
-	dialect dedupe.Dialect
+	dialect inbox.Dialect
 	driver  riverdriver.Driver[*sql.Tx]
 }
 
@@ -53,12 +58,12 @@ func openDatabase(ctx context.Context, cfg config) (*database, error) {
 	d := &database{db: db}
 	if name == "sqlite" {
 		db.SetMaxOpenConns(1) // as River advises
-		d.dialect, d.driver = dedupe.SQLite, riversqlite.New(db)
+		d.dialect, d.driver = inbox.SQLite, riversqlite.New(db)
 		err = d.migrate(ctx)
 	} else {
 		db.SetMaxOpenConns(16)
 		db.SetMaxIdleConns(16)
-		d.dialect, d.driver = dedupe.PostgreSQL, riverdatabasesql.New(db)
+		d.dialect, d.driver = inbox.PostgreSQL, riverdatabasesql.New(db)
 		err = d.migrateInTurn(ctx)
 	}
 	if err != nil {
@@ -88,6 +93,23 @@ func (d *database) migrate(ctx context.Context) error {
 	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return err
 	}
-	_, err = d.db.ExecContext(ctx, schema)
-	return err
+
+	tx, err := d.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // After Commit it does nothing.
+	if _, err := tx.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS service_steps (step integer PRIMARY KEY)`); err != nil {
+		return err
+	}
+	var done int
+	if err := tx.QueryRowContext(ctx, `SELECT count(*) FROM service_steps`).Scan(&done); err != nil {
+		return err
+	}
+	for i := done; i < len(steps); i++ {
+		if _, err := tx.ExecContext(ctx, fmt.Sprintf("%s; INSERT INTO service_steps VALUES (%d)", steps[i], i+1)); err != nil {
+			return err
+		}
+	}
+	return tx.Commit()
 }

@@ -3,7 +3,10 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
+	"crypto/sha256"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -15,9 +18,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 )
 
@@ -47,16 +54,61 @@ func newSite(t *testing.T, profile *sonarview.Options) *site {
 	}
 	testkit.Must(t, os.Mkdir(s.env["DATA_DIR"], 0o750))
 	if url := os.Getenv("DATABASE_URL"); url != "" {
-		source, drop, err := throwawaySchema(t.Context(), url)
-		testkit.Must(t, err)
-		t.Cleanup(drop)
-		s.env["DATABASE_URL"] = source
+		s.env["DATABASE_URL"] = throwawaySchema(t, url)
 	}
 	d, err := openDatabase(t.Context(), config{databaseURL: s.env["DATABASE_URL"], dataDir: s.env["DATA_DIR"]})
 	testkit.Must(t, err)
 	t.Cleanup(func() { d.db.Close() })
 	s.db = d.db
 	return s
+}
+
+func throwawaySchema(t *testing.T, url string) (source string) {
+	t.Helper()
+	config, err := pgx.ParseConfig(url)
+	testkit.Must(t, err)
+	schema := "service_" + strings.ToLower(rand.Text())
+	config.RuntimeParams["search_path"] = schema
+	db := stdlib.OpenDB(*config)
+	_, err = db.Exec("CREATE SCHEMA " + schema)
+	testkit.Must(t, err)
+	t.Cleanup(func() {
+		_, err := db.Exec("DROP SCHEMA " + schema + " CASCADE")
+		testkit.Must(t, errors.Join(err, db.Close()))
+	})
+	return stdlib.RegisterConnConfig(config)
+}
+
+// newSiteWithProfile is newSite for a provider that signs with our organization's own key.
+func newSiteWithProfile(t *testing.T, text string) *site {
+	t.Helper()
+	profile, err := sonarview.ParseProfile([]byte(text))
+	testkit.Must(t, err)
+	s := newSite(t, profile)
+	s.provider.SetScope(events.ScopeOrganization)
+	s.env["SONARVIEW_PROFILE"] = filepath.Join(t.TempDir(), "profile.json")
+	testkit.Must(t, os.WriteFile(s.env["SONARVIEW_PROFILE"], []byte(text), 0o600))
+	return s
+}
+
+// inbox returns that of a replica which serves nothing.
+func (s *site) inbox() *inbox.Inbox {
+	s.t.Helper()
+	cfg, err := readConfig(s.getenv)
+	testkit.Must(s.t, err)
+	replica, err := newService(s.t.Context(), cfg)
+	testkit.Must(s.t, err)
+	s.t.Cleanup(func() { replica.db.Close() })
+	return replica.inbox
+}
+
+func (s *site) sync(orders ...string) {
+	s.t.Helper()
+	box := s.inbox()
+	for _, order := range orders {
+		_, err := box.Sync(s.t.Context(), order)
+		testkit.Must(s.t, err)
+	}
 }
 
 func (s *site) getenv(name string) string { return s.env[name] }
@@ -141,14 +193,11 @@ func (s *site) history() []string {
 	return s.column(`SELECT trim(order_id || ' ' || event || ' ' || reason) FROM order_history ORDER BY 1`)
 }
 
-func (s *site) pdfPath(id sonarview.RequestID) string {
-	return filepath.Join(s.env["DATA_DIR"], "archive", fmt.Sprint(id, ".pdf"))
-}
-
-func (s *site) awaitPDF(id sonarview.RequestID) {
+// awaitPDF returns when the archive has the exact PDF.
+func (s *site) awaitPDF(r sonarview.Request) {
 	s.t.Helper()
 	s.await("the exact PDF", func() bool {
-		pdf, _ := os.ReadFile(s.pdfPath(id))
-		return bytes.Equal(pdf, s.provider.PDF(id))
+		pdf, _ := os.ReadFile(filepath.Join(s.env["DATA_DIR"], "archive", fmt.Sprintf("%s_%x.pdf", r.Token, sha256.Sum256(s.provider.PDF(r.ID)))))
+		return bytes.Equal(pdf, s.provider.PDF(r.ID))
 	})
 }

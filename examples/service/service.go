@@ -21,38 +21,52 @@ import (
 )
 
 type service struct {
+	config
 	*database
 	*telemetry
-	client  *sonarview.Client
-	inbox   *inbox.Inbox
-	jobs    *river.Client[*sql.Tx]
-	archive string // the folder of the PDFs
+	client *sonarview.Client
+	inbox  *inbox.Inbox
+	jobs   *river.Client[*sql.Tx]
 }
 
 // newService prepares the database, and starts nothing. The caller closes s.db.
 func newService(ctx context.Context, cfg config) (s *service, err error) {
-	s = &service{archive: filepath.Join(cfg.dataDir, "archive")}
+	s = &service{config: cfg}
 	if s.client, err = sonarview.NewClient(cfg.baseURL, cfg.apiKey, cfg.profile); err != nil {
 		return nil, fmt.Errorf("check SONARVIEW_BASE_URL and SONARVIEW_API_KEY: %w", err)
 	}
-	if s.telemetry, err = newTelemetry(s.state); err != nil {
+	if s.telemetry, err = newTelemetry(s.gauges); err != nil {
 		return nil, err
 	}
-	if err = os.MkdirAll(s.archive, 0o750); err != nil {
+	if err = os.MkdirAll(cfg.dataDir, 0o750); err != nil {
 		return nil, err
 	}
 	if s.database, err = openDatabase(ctx, cfg); err != nil {
 		return nil, err
 	}
 
-	// Never change the store's name: it is how the inbox knows what is done.
-	store := inbox.SQL(s.db, s.dialect, "default")
-	s.inbox = inbox.New(s.client, store, s.receiver(), &inbox.Options{Verifier: webhook.Options{Observe: s.observe}})
+	s.inbox = inbox.New(s.client, s.store(), s.receiver(), s.options())
 	s.jobs, err = s.newJobClient()
 	if err := errors.Join(err, s.inbox.Migrate(ctx)); err != nil {
 		return nil, errors.Join(err, s.db.Close())
 	}
 	return s, nil
+}
+
+// Never change the store's name: it is how the inbox knows what is done.
+func (s *service) store() inbox.Store { return inbox.SQL(s.db, s.dialect, "default") }
+
+func (s *service) options() *inbox.Options {
+	opts := &inbox.Options{
+		Archive:  inbox.Folder(filepath.Join(s.dataDir, "archive")),
+		Observe:  s.observeRun,
+		Verifier: webhook.Options{Observe: s.observeDelivery},
+	}
+	// The inbox can tell which documents are ours only if the profile says who we are.
+	if s.client.Options().Organization != "" {
+		opts.Adopt = s.findOrder
+	}
+	return opts
 }
 
 // serve returns once ctx has ended and the work under way is finished.

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/sonarview-go/sonarsign/events"
@@ -17,17 +16,6 @@ import (
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
-
-func TestDemoShowsInTheMetrics(t *testing.T) {
-	s := newSite(t, nil)
-	s.env = map[string]string{"DATABASE_URL": os.Getenv("DATABASE_URL"), "ADDR": "127.0.0.1:0"}
-	s.serve()
-	s.await("the events and the check", func() bool {
-		return strings.Contains(s.log.String(), "has sent its events") && strings.Contains(s.log.String(), "no webhook had brought")
-	})
-	testkit.Equal(t, s.get("/healthz"), "ok\n")
-	testkit.Contains(t, s.get("/metrics"), `sonarsign_deliveries_total{outcome="duplicate",type="doc_completed"}`, "sonarsign_inbox_missed 1\n")
-}
 
 func TestOnlyTrueEventsOfOurOrdersAreApplied(t *testing.T) {
 	s := newSite(t, nil)
@@ -59,66 +47,95 @@ func TestOnlyTrueEventsOfOurOrdersAreApplied(t *testing.T) {
 	testkit.Contains(t, s.log, "trace_id=0af7651916cd43dd8448eb211c80319c")
 	testkit.Equal(t, s.history(), []string{"order-1 doc_completed"})
 	testkit.Equal(t, s.column(`SELECT status FROM orders`), []string{"completed"})
-	testkit.Omits(t, s.column(`SELECT CAST(args AS text) FROM river_job`), "/files/")
-	s.awaitPDF(ours.ID)
+	s.sync("order-1")
+	s.awaitPDF(ours)
 }
 
-func TestProfile(t *testing.T) {
-	const text = `{"auth": {"header": "X-Chave"}, "organization": "filial-7", "routes": {"status": "/pedidos/{id}"}, "event": {"organization": "dono"}}`
-	profile, err := sonarview.ParseProfile([]byte(text))
-	testkit.Must(t, err)
-	s := newSite(t, profile)
-	s.provider.SetScope(events.ScopeOrganization)
-	s.env["SONARVIEW_PROFILE"] = filepath.Join(t.TempDir(), "profile.json")
-	_, err = s.try("", "health")
-	testkit.ErrorIs(t, err, os.ErrNotExist)
-	testkit.Contains(t, err, "SONARVIEW_PROFILE")
-
-	testkit.Must(t, os.WriteFile(s.env["SONARVIEW_PROFILE"], []byte(text), 0o600))
+func TestDocumentMadeByHandIsAdopted(t *testing.T) {
+	s := newSiteWithProfile(t,
+		`{"auth": {"header": "X-Chave"}, "organization": "filial-7", "routes": {"status": "/pedidos/{id}"}, "event": {"organization": "dono"}}`)
+	s.provider.Key("org-sister") // It is listed before the service first asks for the keys.
+	s.provider.Key("")
 	s.serve()
-	r := s.order("order-1")
-	testkit.Must(t, s.provider.Cancel(r.ID))
-	s.do("sync", "order-1")
-	testkit.Contains(t, s.do("find", "order-1"), `the API said "canceled"`, `"doc_canceled": proven, processed`)
-}
+	s.do("add", "order-1")
+	s.do("add", "order-2")
+	s.exec(`INSERT INTO orders VALUES ('last-year', 0, 'old', '', 'completed')`)
 
-func TestKilledReplicasJobIsRescuedInMinutes(t *testing.T) {
-	s := newSite(t, nil)
-	r := s.order("order-1")
-	testkit.Must(t, s.provider.Complete(r.ID))
-	s.do("sync", "order-1")
-	sixMinutesAgo := `datetime('now', '-6 minutes')`
-	if s.env["DATABASE_URL"] != "" {
-		sixMinutesAgo = `now() - interval '6 minutes'`
+	ours := s.provider.Create(sonarviewtest.Document{ExternalID: "order-1"})
+	testkit.Must(t, s.provider.Complete(ours.ID))
+	for _, d := range []sonarviewtest.Document{{ExternalID: "order-2", Organization: "org-sister"}, {ExternalID: "last-year"}, {ExternalID: "staging-1"}} {
+		testkit.Must(t, s.provider.Complete(s.provider.Create(d).ID))
 	}
-	s.exec(`UPDATE river_job SET state = 'running', attempt = 1, attempted_at = ` + sixMinutesAgo)
-	s.serve()
-	s.await("the rescue", func() bool { return s.column(`SELECT state FROM river_job`)[0] != "running" })
-	s.awaitPDF(r.ID)
+	testkit.Equal(t, s.provider.Pending(), 0)
+	testkit.Equal(t, s.history(), []string{"order-1 doc_completed"})
+	testkit.Equal(t, s.column(`SELECT token FROM sonarsign_requests`), []string{ours.Token})
+	s.sync("order-1")
+	s.awaitPDF(ours)
 }
 
-func TestGivenUpPDFIsCountedUntilItIsQueuedAgain(t *testing.T) {
+func TestFaultsAndProblemsShowInTheMetrics(t *testing.T) {
 	s := newSite(t, nil)
-	failing, old, fine := s.order("order-1"), s.order("order-2"), s.order("order-3")
-	testkit.Must(t, errors.Join(s.provider.Complete(failing.ID), s.provider.Complete(old.ID), s.provider.Complete(fine.ID)))
-	s.do("sync", "order-1", "order-2", "order-3")
-	testkit.Must(t, os.Mkdir(s.pdfPath(failing.ID), 0o750)) // A folder is in the file's way.
-	s.exec(`UPDATE river_job SET max_attempts = 1`)
-	for id, state := range map[int]string{2: "discarded", 3: "completed"} {
-		s.exec(fmt.Sprintf(`UPDATE river_job SET state = '%s', attempt = 1, finalized_at = '2020-01-01 00:00:00' WHERE id = %d`, state, id))
+	s.serve()
+	missed, orphan := s.order("order-1"), s.order("order-2")
+	s.exec(`DELETE FROM orders WHERE id = 'order-2'`)
+	testkit.Must(t, s.provider.Cancel(orphan.ID))
+	s.provider.SetEndpoint("")
+	testkit.Must(t, s.provider.Complete(missed.ID))
+	s.sync("order-1")
+	testkit.Contains(t, s.get("/metrics"),
+		`sonarsign_inbox_fault{kind="webhooks_stopped"} 1`, `sonarsign_inbox_fault{kind="no_checks"} 0`,
+		`sonarsign_inbox_problems{kind="receiver_failed"} 1`, `sonarsign_inbox_problems{kind="stray"} 0`,
+		`sonarsign_receiver_runs_total{result="failed",trigger="live",type="doc_canceled"} 1`)
+	testkit.Equal(t, s.get("/healthz"), "ok\n")
+}
+
+func TestReplayRepairsAndDoublesNothing(t *testing.T) {
+	s := newSite(t, nil)
+	s.serve()
+	signed := s.order("order-1")
+	refused := s.order("order-2", events.Person{Name: "Ana", Email: "casa@example.com"}, events.Person{Name: "Rui", Email: "casa@example.com"})
+	testkit.Must(t, errors.Join(s.provider.Complete(signed.ID), s.provider.Refuse(refused.ID, 0, "No."), s.provider.Refuse(refused.ID, 1, "Never.")))
+	want := []string{"order-1 doc_completed", "order-2 doc_refused Never.", "order-2 doc_refused No."}
+	testkit.Equal(t, s.history(), want)
+
+	// As if a bug had acknowledged the events and done nothing.
+	s.exec(`DELETE FROM order_history`)
+	s.exec(`DELETE FROM river_job`)
+	s.exec(`UPDATE orders SET status = 'sent'`)
+	box := s.inbox()
+	for range 2 {
+		testkit.Must(t, box.Replay(t.Context(), "order-1", events.TypeDocCompleted))
+		testkit.Must(t, box.Replay(t.Context(), "order-2", events.TypeDocRefused))
+		testkit.Equal(t, s.history(), want)
 	}
+	testkit.Equal(t, s.column(`SELECT status FROM orders WHERE id = 'order-1'`), []string{"completed"})
+	testkit.Equal(t, s.column(`SELECT kind FROM river_job`), []string{"signed_mail"})
+
+	// With the bodies gone, the refusals come from the API and have no reason.
+	testkit.Must(t, box.Erase(t.Context(), "order-2"))
+	testkit.Must(t, box.Replay(t.Context(), "order-2", events.TypeDocRefused))
+	testkit.Equal(t, s.history(), want)
+}
+
+func TestQueuedPDFJobsAreHandedToTheInbox(t *testing.T) {
+	s := newSite(t, nil)
+	var requests []sonarview.Request
+	for i, state := range []string{"available", "retryable", "running", "discarded"} {
+		r := s.order(state)
+		testkit.Must(t, s.provider.Complete(r.ID))
+		s.sync(state)
+		requests = append(requests, r)
+		s.exec(fmt.Sprintf(`UPDATE river_job SET kind = 'archive_pdf', args = jsonb('{"request_id": %d}'), state = '%s',
+			attempt = 12, max_attempts = 12, finalized_at = CASE WHEN %t THEN created_at END WHERE id = %d`,
+			r.ID, state, state == "discarded", i+1))
+	}
+	s.exec(`DELETE FROM sonarsign_pdfs`)
+	s.exec(`DROP TABLE service_steps`)
+	testkit.Must(t, os.RemoveAll(filepath.Join(s.env["DATA_DIR"], "archive")))
 
 	s.serve()
-	s.await("River's cleaner, and the last attempt", func() bool {
-		return len(s.column(`SELECT id FROM river_job WHERE state <> 'discarded'`)) == 0
-	})
-	testkit.Contains(t, s.get("/metrics"), "sonarsign_pdfs_given_up 2\n")
-	out, _ := s.try("", "health")
-	testkit.Contains(t, out, "requeue tries again (2 in all)")
-
-	testkit.Must(t, os.Remove(s.pdfPath(failing.ID)))
-	testkit.Equal(t, s.do("requeue"), "PDFs queued again: 2\n")
-	s.awaitPDF(failing.ID)
-	s.awaitPDF(old.ID)
-	testkit.Contains(t, s.get("/metrics"), "sonarsign_pdfs_given_up 0\n")
+	for _, r := range requests {
+		s.awaitPDF(r)
+	}
+	testkit.Equal(t, len(s.history()), len(requests))
 }

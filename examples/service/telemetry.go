@@ -20,58 +20,54 @@ import (
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
-// state is what an operator watches. Every replica reads the same from the database.
-type state struct {
-	inbox.Health
-	givenUp int // PDFs
+var gaugeHelp = map[string]string{
+	"inbox.problems":                        "Problems that need a person, by kind. The console lists them.",
+	"inbox.fault":                           "1 if the inbox as a whole has this kind of fault.",
+	"inbox.open":                            "Signature requests on which the inbox still works.",
+	"inbox.held":                            "Envelopes with a held delivery, such as those of a sibling organization.",
+	"inbox.held_bytes":                      "Size of the deliveries that count against MaxHeldBytes.",
+	"inbox.recovered":                       "Events that a check took from the API in the last 48 hours.",
+	"inbox.last_delivery_timestamp_seconds": "When the newest delivery arrived, or 0.",
+	"inbox.last_check_timestamp_seconds":    "When a check last ran, or 0.",
+	"mail.failing":                          "E-mails that have failed and are not sent yet.",
 }
 
-func (s *service) state(ctx context.Context) (st state, err error) {
-	if st.Health, err = s.inbox.Health(ctx); err == nil {
-		st.givenUp, err = s.countGivenUp(ctx)
-	}
-	return st, err
-}
+type setGauge func(name string, value int64, labels ...attribute.KeyValue)
 
-type gauge struct {
-	name, help string
-	value      int64
-}
-
-func (st state) gauges() []gauge {
-	var attention, secretsAge int64
-	if st.Err() != nil {
-		attention = 1
+// gauges reads what an operator watches. Every replica reads the same from the database.
+func (s *service) gauges(ctx context.Context, set setGauge) error {
+	h, healthErr := s.inbox.Health(ctx)
+	failingMail, mailErr := s.countFailingMail(ctx)
+	if err := errors.Join(healthErr, mailErr); err != nil {
+		return err
 	}
-	if !st.SecretsFetchedAt.IsZero() {
-		secretsAge = int64(time.Since(st.SecretsFetchedAt).Seconds())
+	for _, kind := range inbox.ProblemKinds() {
+		set("inbox.problems", int64(h.Problems[kind]), attribute.String("kind", string(kind)))
 	}
-	return []gauge{
-		{"sonarsign.inbox.needs_attention", "1 if a person is needed. The subcommand health says why.", attention},
-		{"sonarsign.inbox.open", "Signature requests that are still checked.", int64(st.Open)},
-		{"sonarsign.inbox.overdue", "Signature requests whose check is over a day late.", int64(st.Overdue)},
-		{"sonarsign.inbox.failing", "Signature requests with a failed check or delivery.", int64(st.Failing)},
-		{"sonarsign.inbox.held", "Envelopes with a held delivery, such as those of a sibling organization.", int64(st.Held)},
-		{"sonarsign.inbox.held_bytes", "Size of the deliveries that are neither proven nor confirmed.", st.HeldBytes},
-		{"sonarsign.inbox.unconfirmable", "Signature requests with an event that the API cannot confirm.", int64(st.Unconfirmable)},
-		{"sonarsign.inbox.unnumbered", "Signature requests that cannot be checked without their number.", int64(len(st.Unnumbered))},
-		{"sonarsign.inbox.strays", "Envelopes of your organization that have ended but are not tracked.", int64(len(st.Strays))},
-		{"sonarsign.inbox.recovered", "Events that a check took from the API in the last 48 hours.", int64(st.Recovered)},
-		{"sonarsign.inbox.missed", "Recovered events for which no webhook has come since.", int64(st.Missed)},
-		{"sonarsign.inbox.last_delivery_timestamp_seconds", "When the newest delivery arrived, or 0.", max(st.LastDelivery.Unix(), 0)},
-		{"sonarsign.inbox.last_check_timestamp_seconds", "When a check last ran, or 0.", max(st.LastCheck.Unix(), 0)},
-		{"sonarsign.secrets.age_seconds", "Age of this replica's list of signing keys, or 0 if it has none.", secretsAge},
-		{"sonarsign.pdfs.given_up", "PDFs whose job has given up. The subcommand requeue tries again.", int64(st.givenUp)},
+	faults := map[inbox.FaultKind]int64{}
+	for _, fault := range h.Faults {
+		faults[fault.Kind] = 1
 	}
+	for _, kind := range inbox.FaultKinds() {
+		set("inbox.fault", faults[kind], attribute.String("kind", string(kind)))
+	}
+	set("inbox.open", int64(h.Open))
+	set("inbox.held", int64(h.Held))
+	set("inbox.held_bytes", h.HeldBytes)
+	set("inbox.recovered", int64(h.Recovered))
+	set("inbox.last_delivery_timestamp_seconds", max(h.LastDelivery.Unix(), 0))
+	set("inbox.last_check_timestamp_seconds", max(h.LastCheck.Unix(), 0))
+	set("mail.failing", failingMail)
+	return nil
 }
 
 type telemetry struct {
-	metrics    http.Handler
-	deliveries metric.Int64Counter
-	duration   metric.Float64Histogram
+	metrics               http.Handler
+	deliveries, runs      metric.Int64Counter
+	deliveryTime, runTime metric.Float64Histogram
 }
 
-func newTelemetry(read func(context.Context) (state, error)) (*telemetry, error) {
+func newTelemetry(read func(context.Context, setGauge) error) (*telemetry, error) {
 	registry := prometheus.NewRegistry()
 	reader, err := exporter.New(exporter.WithRegisterer(registry), exporter.WithoutScopeInfo())
 	if err != nil {
@@ -79,43 +75,59 @@ func newTelemetry(read func(context.Context) (state, error)) (*telemetry, error)
 	}
 	meter := sdk.NewMeterProvider(sdk.WithReader(reader)).Meter("service")
 
-	deliveries, deliveriesErr := meter.Int64Counter("sonarsign.deliveries", metric.WithDescription("Deliveries, by outcome and event type."))
-	duration, durationErr := meter.Float64Histogram("sonarsign.delivery.duration", metric.WithUnit("s"),
-		metric.WithDescription("Time to answer a delivery."), metric.WithExplicitBucketBoundaries(.005, .025, .1, .5, 2.5, 10, 30))
-	t := &telemetry{metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), deliveries: deliveries, duration: duration}
-	return t, errors.Join(deliveriesErr, durationErr, exportState(meter, read))
+	t := &telemetry{metrics: promhttp.HandlerFor(registry, promhttp.HandlerOpts{})}
+	help, seconds, buckets := metric.WithDescription, metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(.005, .025, .1, .5, 2.5, 10, 30)
+	var errs [4]error
+	t.deliveries, errs[0] = meter.Int64Counter("sonarsign.deliveries", help("Deliveries, by outcome and event type."))
+	t.runs, errs[1] = meter.Int64Counter("sonarsign.receiver.runs", help("Runs of the receiver, by result, trigger and event type."))
+	t.deliveryTime, errs[2] = meter.Float64Histogram("sonarsign.delivery.duration", help("Time to answer a delivery."), seconds, buckets)
+	t.runTime, errs[3] = meter.Float64Histogram("sonarsign.receiver.duration", help("Time to run the receiver and commit."), seconds, buckets)
+	return t, errors.Join(errors.Join(errs[:]...), exportGauges(meter, read))
 }
 
-// exportState reads the state at each scrape. If it cannot, the gauges are absent,
-// since zeros would say that all is well.
-func exportState(meter metric.Meter, read func(context.Context) (state, error)) error {
-	var instruments []metric.Observable
-	for _, g := range (state{}).gauges() {
-		instrument, err := meter.Int64ObservableGauge(g.name, metric.WithDescription(g.help))
+// exportGauges reads them at each scrape. If it cannot, they are absent, since zeros
+// would say that all is well.
+func exportGauges(meter metric.Meter, read func(context.Context, setGauge) error) error {
+	var all []metric.Observable
+	named := map[string]metric.Int64Observable{}
+	for name, help := range gaugeHelp {
+		gauge, err := meter.Int64ObservableGauge("sonarsign."+name, metric.WithDescription(help))
 		if err != nil {
 			return err
 		}
-		instruments = append(instruments, instrument)
+		all, named[name] = append(all, gauge), gauge
 	}
 	_, err := meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
 		ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
-		st, err := read(ctx)
+		err := read(ctx, func(name string, value int64, labels ...attribute.KeyValue) {
+			o.ObserveInt64(named[name], value, metric.WithAttributes(labels...))
+		})
 		if err != nil {
 			slog.ErrorContext(ctx, "the state could not be read for the metrics", "error", err)
-			return nil // The other metrics are still good.
 		}
-		for i, g := range st.gauges() {
-			o.ObserveInt64(instruments[i].(metric.Int64Observable), g.value)
-		}
-		return nil
-	}, instruments...)
+		return nil // The other metrics are still good.
+	}, all...)
 	return err
 }
 
-func (t *telemetry) observe(ctx context.Context, o webhook.Observation) {
+// observeDelivery sees every webhook, even one that is forged or is a repeat.
+func (t *telemetry) observeDelivery(ctx context.Context, o webhook.Observation) {
 	t.deliveries.Add(ctx, 1, metric.WithAttributes(attribute.String("outcome", string(o.Outcome)), attribute.String("type", string(o.Type))))
-	t.duration.Record(ctx, o.Duration.Seconds())
+	t.deliveryTime.Record(ctx, o.Duration.Seconds())
+}
+
+// observeRun sees every run of the receiver, even one that no webhook caused.
+func (t *telemetry) observeRun(ctx context.Context, o inbox.Observation) {
+	result := "committed"
+	if errors.Is(o.Err, webhook.ErrSkip) {
+		result = "skipped"
+	} else if o.Err != nil {
+		result = "failed"
+	}
+	t.runs.Add(ctx, 1, metric.WithAttributes(
+		attribute.String("result", result), attribute.String("trigger", string(o.Trigger)), attribute.String("type", string(o.Type))))
+	t.runTime.Record(ctx, o.Duration.Seconds())
 }
 
 // traced puts a gateway's traceparent in the receiver's context. To export
