@@ -1,19 +1,28 @@
 package chaos_test
 
 import (
+	"bytes"
 	"database/sql"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
+	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 )
 
@@ -28,7 +37,13 @@ type fleet struct {
 	db       *sql.DB
 	cable    *cable // to PostgreSQL
 	replicas []*replica
+	provider *sonarviewtest.Server
+	ahead    time.Duration // of the real clock
+	desk     *inbox.Inbox  // the operator's, which never runs an event
 }
+
+// profile names our organization and a route by token, with which the inbox can adopt under any key.
+const profile = `{"organization": "org-1", "routes": {"status_by_token": "/v1/documents/{token}"}}`
 
 type replica struct {
 	address string
@@ -37,7 +52,7 @@ type replica struct {
 
 func newFleet(t *testing.T, program string, dialect dedupe.Dialect, provider *sonarviewtest.Server) *fleet {
 	t.Helper()
-	f := &fleet{t: t, program: program, data: t.TempDir(), dialect: dialect}
+	f := &fleet{t: t, program: program, data: t.TempDir(), dialect: dialect, provider: provider}
 	database, url, size := rig.SQLiteAt(filepath.Join(f.data, "service.db")), "", 1
 	if dialect == dedupe.PostgreSQL {
 		database, size = rig.NewDatabase(t, dialect), 3
@@ -45,7 +60,13 @@ func newFleet(t *testing.T, program string, dialect dedupe.Dialect, provider *so
 	}
 	f.db = database.Open(t, 1)
 	f.db.SetMaxIdleConns(0) // None to go stale when the database crashes.
-	f.env = append(os.Environ(), "SONARVIEW_PROFILE=", "DATABASE_URL="+url, "DATA_DIR="+f.data, "SONARVIEW_BASE_URL="+provider.URL, "SONARVIEW_API_KEY="+provider.APIKey)
+	f.desk = inbox.New(provider.Client(), inbox.SQL(database.Open(t, 1), dialect, "default"), &webhook.Router{},
+		&inbox.Options{Archive: inbox.Folder(filepath.Join(f.data, "archive")), Now: f.now})
+
+	profilePath, temporary := filepath.Join(f.data, "profile.json"), filepath.Join(f.data, "tmp")
+	testkit.Must(t, errors.Join(os.WriteFile(profilePath, []byte(profile), 0o600), os.Mkdir(temporary, 0o700)))
+	f.env = append(os.Environ(), "SONARVIEW_PROFILE="+profilePath, "SONARVIEW_BASE_URL="+provider.URL, "SONARVIEW_API_KEY="+provider.APIKey,
+		"DATABASE_URL="+url, "DATA_DIR="+f.data, "TMPDIR="+temporary, "SMTP_ADDR=", "MAIL_TO=", "CONSOLE_PASSWORD=")
 	var err error
 	f.log, err = os.Create(filepath.Join(f.data, "log"))
 	testkit.Must(t, err)
@@ -75,10 +96,16 @@ func (f *fleet) addresses() (list []string) {
 	return list
 }
 
+func (f *fleet) now() time.Time { return time.Now().Add(f.ahead) }
+
+func (f *fleet) environment() []string {
+	return append(slices.Clone(f.env), fmt.Sprint("TRIAL_AHEAD=", f.ahead))
+}
+
 func (f *fleet) start(replicas ...*replica) {
 	for _, r := range replicas {
 		r.cmd = exec.Command(f.program)
-		r.cmd.Env, r.cmd.Stderr = append(f.env[:len(f.env):len(f.env)], "ADDR="+r.address), f.log
+		r.cmd.Env, r.cmd.Stderr = append(f.environment(), "ADDR="+r.address), f.log
 		testkit.Must(f.t, r.cmd.Start())
 	}
 	for _, r := range replicas {
@@ -90,7 +117,7 @@ func (f *fleet) start(replicas ...*replica) {
 func (f *fleet) command(input string, args ...string) {
 	f.t.Helper()
 	cmd := exec.Command(f.program, args...)
-	cmd.Env, cmd.Stdin = f.env, strings.NewReader(input)
+	cmd.Env, cmd.Stdin = f.environment(), strings.NewReader(input)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		f.t.Fatalf("service %q: %v\n%s", args, err, out)
 	}
@@ -103,9 +130,54 @@ func (r *replica) stop(signal os.Signal) error {
 	return r.cmd.Wait()
 }
 
-func (f *fleet) crash(i int) {
-	testkit.Contains(f.t, f.replicas[i].stop(syscall.SIGKILL), "killed")
-	f.start(f.replicas[i])
+// control has a replica call a method of its inbox. See testdata/controls.go.
+func (f *fleet) control(replica int, name string, argument any) error {
+	body, err := json.Marshal(argument)
+	if err != nil {
+		return err
+	}
+	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	resp, err := client.Post("http://"+f.replicas[replica].address+"/"+name, "application/json", bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if answer, _ := io.ReadAll(resp.Body); resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %s", name, answer)
+	}
+	return nil
+}
+
+func (f *fleet) mustControl(name string, refs []string) {
+	f.t.Helper()
+	if len(refs) > 0 {
+		testkit.Must(f.t, f.control(0, name, refs))
+	}
+}
+
+func (f *fleet) kill(replicas ...*replica) {
+	for _, r := range replicas {
+		testkit.Contains(f.t, r.stop(syscall.SIGKILL), "killed")
+	}
+}
+
+func (f *fleet) crash(replicas ...*replica) {
+	f.kill(replicas...)
+	f.start(replicas...)
+}
+
+// crashWhen starts a check, and kills every replica as soon as caught is true. If no PDF is
+// due, that may never be, so it kills them after some seconds all the same.
+func (f *fleet) crashWhen(caught func() bool, meanwhile func()) {
+	var check sync.WaitGroup
+	check.Go(func() { _ = f.control(0, "retry", nil) }) // The kill may cut it short.
+	for start := time.Now(); !caught() && time.Since(start) < 10*time.Second; {
+		time.Sleep(50 * time.Microsecond)
+	}
+	f.kill(f.replicas...)
+	check.Wait()
+	meanwhile()
+	f.start(f.replicas...)
 }
 
 func (f *fleet) databaseOutage() {
@@ -130,48 +202,28 @@ func (f *fleet) databaseOutage() {
 	f.cable.cut(false)
 }
 
-// timeColumns are the inbox's times, in microseconds. 0 and NULL are no times.
-var timeColumns = map[string][]string{
-	"sonarsign_inboxes":    {"checked_at", "delivered_at", "counted_at"},
-	"sonarsign_requests":   {"tracked_at", "due_at", "checked_at", "awaited_at"},
-	"sonarsign_deliveries": {"first_at", "last_at", "tried_at", "retry_at"},
-	"sonarsign_events":     {"processed_at", "replayed_at"},
-}
-
-// nextDay stops the replicas gracefully, ages the rows by a day, and starts them
-// again. It returns when the inbox has done what is due.
+// nextDay stops the replicas gracefully, and starts them again with their clocks a day
+// later. It returns when the inbox has done what is due.
 func (f *fleet) nextDay() {
 	for _, r := range f.replicas {
 		testkit.Must(f.t, r.stop(syscall.SIGTERM))
 	}
-	for table, columns := range timeColumns {
-		var shifts []string
-		for _, column := range columns {
-			shifts = append(shifts, fmt.Sprintf("%[1]s = CASE WHEN %[1]s = 0 THEN 0 ELSE %[1]s - $1 END", column))
-		}
-		rig.Exec(f.t, f.db, "UPDATE "+table+" SET "+strings.Join(shifts, ", "), (24 * time.Hour).Microseconds())
+	const day = 24*time.Hour + time.Minute
+	f.ahead += day
+	f.provider.Advance(day)
+	for _, path := range f.temporaryFiles() { // A file's age is by the real clock.
+		testkit.Must(f.t, os.Chtimes(path, time.Time{}, time.Now().Add(-day)))
 	}
-	rig.Exec(f.t, f.db, `DELETE FROM river_leader`)
-	rig.Exec(f.t, f.db, `UPDATE river_job SET attempted_at = '2020-01-01 00:00:00' WHERE state = 'running'`)
-	dawn := time.Now()
+	dawn := f.now()
 	f.start(f.replicas...)
-
-	// A check moves the times of what it takes some minutes ahead. When it has
-	// finished, a signature request is closed or due tomorrow.
-	f.await("the check", func() bool {
-		now := time.Now()
-		return rig.Count(f.t, f.db, `SELECT
-			(SELECT count(*) FROM sonarsign_requests WHERE due_at < $1 OR due_at BETWEEN $2 AND $3) +
-			(SELECT count(*) FROM sonarsign_deliveries WHERE body IS NOT NULL AND retry_at IS NOT NULL AND (retry_at < $1 OR tried_at > $2))`,
-			dawn.UnixMicro(), now.UnixMicro(), now.Add(12*time.Hour).UnixMicro()) == 0
-	})
+	f.awaitCheck(dawn)
 }
 
-// awaitArchive returns when River has no job left. Its retries do not wait.
-func (f *fleet) awaitArchive() {
-	f.await("the archive", func() bool {
-		rig.Exec(f.t, f.db, `UPDATE river_job SET state = 'available', scheduled_at = '2020-01-01 00:00:00' WHERE state = 'retryable'`)
-		return rig.Count(f.t, f.db, `SELECT count(*) FROM river_job WHERE finalized_at IS NULL`) == 0
+// awaitCheck returns when nothing is due or at work. The moment is when the check was asked for.
+func (f *fleet) awaitCheck(since time.Time) {
+	f.await("the check", func() bool {
+		return rig.Count(f.t, f.db, `SELECT (SELECT count(*) FROM sonarsign_requests WHERE changed) +
+			(SELECT count(*) FROM sonarsign_tasks WHERE leased_until > $1 OR due_at BETWEEN 1 AND $2)`, since.UnixMicro(), f.now().UnixMicro()) == 0
 	})
 }
 

@@ -26,6 +26,9 @@ type network struct {
 	mu       sync.Mutex
 	attempts map[string]int
 
+	open  atomic.Bool // until then, it loses everything
+	heard sync.Map    // the tokens of which a replica has acknowledged a refusal or an ending
+
 	forwarded, dropped, repeated, deadLinks atomic.Int64
 }
 
@@ -71,11 +74,11 @@ func (n *network) carry(e events.Event, header http.Header, body []byte) int {
 		fate = shared.IntN(100)
 	}
 	switch {
-	case fate < 5:
+	case fate < 5, !n.open.Load():
 		n.dropped.Add(1)
 		return http.StatusOK
 	case fate < 15 && link != "":
-		if n.status(http.MethodGet, link, nil, nil) != http.StatusForbidden {
+		if n.status(http.MethodGet, link, http.Header{probeHeader: {"1"}}, nil) != http.StatusForbidden {
 			return http.StatusServiceUnavailable // Hold it until its link is dead.
 		}
 		n.deadLinks.Add(1)
@@ -94,6 +97,9 @@ func (n *network) carry(e events.Event, header http.Header, body []byte) int {
 		wg.Go(func() { send(twin) })
 	}
 	status := send(luck.IntN(len(n.replicas)))
+	if status == http.StatusOK && e.Common().Type != events.TypeDocViewed {
+		n.heard.Store(e.Common().Token, true)
+	}
 	if status == http.StatusOK && luck.IntN(10) == 0 {
 		n.repeated.Add(1)
 		return http.StatusGatewayTimeout // The answer is lost, so it comes again later.

@@ -49,10 +49,23 @@ func (s *sister) learnKeys() {
 	s.ownKey.Store(&own)
 }
 
+func (s *sister) meddle(target story) {
+	if target.forged {
+		s.forge(target, target.Token)
+	}
+	if target.kind == byHand && target.twin != nil {
+		s.forge(target, target.twin.Token)
+		s.forge(target, "made-up-for-"+target.ExternalID)
+	}
+}
+
 // forge sends a completion, a cancellation and a refusal of one of our envelopes,
 // before anything has happened to it. Some of them come true later.
-func (s *sister) forge(target story) {
-	luck := dice("forgery", target.ExternalID)
+//
+// They carry the token that she chooses: the envelope's own or, to have something
+// adopted under our external id, her twin's or one that she makes up.
+func (s *sister) forge(target story, token string) {
+	luck := dice("forgery", target.ExternalID, token == target.Token, target.twin != nil && token == target.twin.Token)
 	disguises := []struct {
 		key   *webhook.Secret
 		scope events.Scope
@@ -65,7 +78,7 @@ func (s *sister) forge(target story) {
 		{s.ownKey.Load(), events.ScopeOrganization, sisterCompany},
 		{s.ownKey.Load(), events.ScopeAccount, ""},
 	}
-	base := events.Base{Envelope: events.Envelope{Token: target.Token, ExternalID: target.ExternalID}}
+	base := events.Base{Envelope: events.Envelope{Token: token, ExternalID: target.ExternalID}}
 	for _, e := range []events.Event{
 		&events.DocCompleted{Base: base, SignedFile: s.link},
 		&events.DocCanceled{Base: base},

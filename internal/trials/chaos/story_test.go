@@ -1,31 +1,56 @@
 package chaos_test
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
-	"testing"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
-	"github.com/sonarview-go/sonarsign/internal/trials/rig"
 	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
-	"github.com/sonarview-go/sonarsign/webhook/dedupe"
+)
+
+// kind says how the service comes to know of an envelope.
+type kind int
+
+const (
+	ordinary kind = iota // it is tracked before anything happens
+	late                 // its events outrun its order
+	byHand               // it has an order and is never tracked, so it must be adopted
+	imported             // it has ended before the service starts
+	orphan               // it is tracked and has no order, so the receiver fails until someone adds one
 )
 
 // story is what happens to one envelope.
 type story struct {
 	sonarview.Request
+	kind     kind
 	refusals int           // by the first signers
 	end      events.Status // or "" if it stays open
-	late     bool          // its events outrun its order
-	forged   bool          // the sister company forges events for it
-	twin     *story        // her own envelope with the same external id, or nil
+	unviewed bool
+	forged   bool   // the sister company forges events for it
+	twin     *story // her own envelope with the same external id, or nil
+
+	// closedByHand is an import or an orphan that the operator settles, so that none of its events may run.
+	closedByHand bool
+}
+
+func filter(stories []story, keep func(story) bool) []story {
+	return slices.DeleteFunc(slices.Clone(stories), func(s story) bool { return !keep(s) })
+}
+
+// rows are the lines that its events add to the order's history, without the views.
+func (s story) rows() (list []string) {
+	for _, signer := range s.Signers[:s.refusals] {
+		list = append(list, s.ExternalID+" doc_refused "+signer.Email)
+	}
+	if s.end != "" {
+		list = append(list, fmt.Sprintf("%s doc_%s ", s.ExternalID, s.end))
+	}
+	return list
 }
 
 func invent(provider *sonarviewtest.Server, random *rand.Rand, n int) []story {
@@ -45,8 +70,19 @@ func invent(provider *sonarviewtest.Server, random *rand.Rand, n int) []story {
 	stories := make([]story, n)
 	for i := range stories {
 		s := create(i, "")
-		s.late, s.forged = random.IntN(50) == 0, random.IntN(5) == 0
-		if random.IntN(5) == 0 {
+		switch i % 50 {
+		case 0:
+			s.kind = late
+		case 1, 11, 21, 31, 41:
+			s.kind = byHand
+		case 2, 27:
+			s.kind, s.closedByHand = imported, i%50 == 2
+		case 3:
+			s.kind, s.closedByHand = orphan, i%100 == 3
+		}
+		// A delivery releases an import, even a forgery that the API confirms.
+		s.forged, s.unviewed = s.kind != imported && random.IntN(5) == 0, random.IntN(3) == 0
+		if s.kind != imported && random.IntN(5) == 0 || s.kind == byHand && random.IntN(2) == 0 {
 			twin := create(i, sisterCompany)
 			s.twin = &twin
 		}
@@ -56,9 +92,12 @@ func invent(provider *sonarviewtest.Server, random *rand.Rand, n int) []story {
 }
 
 func (s story) play(provider *sonarviewtest.Server) error {
-	err := provider.View(s.ID, 0)
-	if s.twin != nil {
-		err = errors.Join(err, s.twin.play(provider))
+	var err error
+	if s.twin != nil { // Hers comes first, while our order still waits for a document.
+		err = s.twin.play(provider)
+	}
+	if !s.unviewed {
+		err = errors.Join(err, provider.View(s.ID, 0))
 	}
 	for i := range s.refusals {
 		err = errors.Join(err, provider.Refuse(s.ID, i, "PostgreSQL refuses \x00"))
@@ -74,82 +113,24 @@ func (s story) play(provider *sonarviewtest.Server) error {
 	return err
 }
 
-// store adds the orders, and has the example track them.
-func store(t *testing.T, f *fleet, stories []story, late bool) {
-	t.Helper()
+func (f *fleet) addOrders(stories []story) {
 	tx, err := f.db.Begin()
-	testkit.Must(t, err)
+	testkit.Must(f.t, err)
+	for _, s := range stories {
+		if s.kind == byHand {
+			s.ID, s.Token = 0, ""
+		}
+		_, err := tx.Exec(`INSERT INTO orders (id, request_id, token, organization, status) VALUES ($1, $2, NULLIF($3, ''), $4, 'sent')`,
+			s.ExternalID, s.ID, s.Token, s.Organization)
+		testkit.Must(f.t, err)
+	}
+	testkit.Must(f.t, tx.Commit())
+}
+
+func (f *fleet) track(stories []story) {
 	var rows strings.Builder
 	for _, s := range stories {
-		if s.late == late {
-			fmt.Fprintf(&rows, "%s,%d,%s,%s,false\n", s.ExternalID, s.ID, s.Token, s.Organization)
-			_, err := tx.Exec(`INSERT INTO orders (id, request_id, token, organization, status) VALUES ($1, $2, $3, $4, 'sent')`,
-				s.ExternalID, s.ID, s.Token, s.Organization)
-			testkit.Must(t, err)
-		}
+		fmt.Fprintf(&rows, "%s,%d,%s,%s,false\n", s.ExternalID, s.ID, s.Token, s.Organization)
 	}
-	testkit.Must(t, tx.Commit())
-	f.command(rows.String(), "adopt")
-}
-
-// watchStatuses has the database itself record each change of status.
-func watchStatuses(t *testing.T, f *fleet) {
-	t.Helper()
-	const record = `INSERT INTO moves VALUES (OLD.status, NEW.status);`
-	const trigger = `CREATE TRIGGER watch AFTER UPDATE ON orders FOR EACH ROW WHEN (OLD.status <> NEW.status) `
-	rig.Exec(t, f.db, `CREATE TABLE moves (was text, became text)`)
-	if f.dialect == dedupe.SQLite {
-		rig.Exec(t, f.db, trigger+`BEGIN `+record+` END`)
-		return
-	}
-	rig.Exec(t, f.db, `CREATE FUNCTION watch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN `+record+` RETURN NULL; END $$`)
-	rig.Exec(t, f.db, trigger+`EXECUTE FUNCTION watch()`)
-}
-
-// verdict counts what went wrong.
-type verdict struct{ Lost, Twice, Invented, Backwards, WrongStatus, BadPDFs, ForgedLinksFetched int }
-
-func audit(t *testing.T, f *fleet, provider *sonarviewtest.Server, stories []story) (v verdict) {
-	t.Helper()
-	applied := tally(t, f, `SELECT order_id || ' ' || event || ' ' || signer FROM order_history WHERE event <> 'doc_viewed'`)
-	statuses := tally(t, f, `SELECT id || ' ' || status FROM orders`)
-	expect := func(row string) {
-		v.Lost += max(1-applied[row], 0)
-		v.Twice += max(applied[row]-1, 0)
-		delete(applied, row)
-	}
-	for _, s := range stories {
-		for _, signer := range s.Signers[:s.refusals] {
-			expect(s.ExternalID + " doc_refused " + signer.Email)
-		}
-		if s.end != "" {
-			expect(fmt.Sprintf("%s doc_%s ", s.ExternalID, s.end))
-			v.WrongStatus += 1 - statuses[fmt.Sprint(s.ExternalID, " ", s.end)]
-		} else {
-			v.WrongStatus += 1 - statuses[s.ExternalID+" sent"] - statuses[s.ExternalID+" in_progress"]
-		}
-		pdf, err := os.ReadFile(filepath.Join(f.data, "archive", fmt.Sprint(s.ID, ".pdf")))
-		if completed := s.end == events.StatusCompleted; completed != (err == nil) || completed && !bytes.Equal(pdf, provider.PDF(s.ID)) {
-			v.BadPDFs++
-		}
-	}
-	v.Invented = len(applied)
-	v.Backwards = rig.Count(t, f.db, `SELECT count(*) FROM moves WHERE was NOT IN ('sent', 'in_progress') OR became IN ('draft', 'sent')`)
-	return v
-}
-
-// tally counts each value that a query selects.
-func tally(t *testing.T, f *fleet, query string) map[string]int {
-	t.Helper()
-	rows, err := f.db.Query(query)
-	testkit.Must(t, err)
-	defer rows.Close()
-	counts := map[string]int{}
-	for rows.Next() {
-		var value string
-		testkit.Must(t, rows.Scan(&value))
-		counts[value]++
-	}
-	testkit.Must(t, rows.Err())
-	return counts
+	f.command(rows.String(), "import")
 }

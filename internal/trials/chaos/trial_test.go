@@ -1,17 +1,15 @@
 // Package chaos_test runs examples/service as real processes, through lost and
 // repeated deliveries, a sister company's forgeries, rotations, crashes and
-// outages, and then audits its database and its archive. The seed fixes the
-// envelopes, the losses, the forgeries and the order of faults; the operating
-// system still chooses the timing.
+// outages. An operator then resolves its problems and replays its completions, and
+// the trial audits its database and its archive. The seed fixes the envelopes,
+// the losses, the forgeries and the order of faults; the operating system still
+// chooses the timing.
 package chaos_test
 
 import (
-	"encoding/json"
 	"flag"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -21,6 +19,8 @@ import (
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
+	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 )
@@ -31,7 +31,7 @@ var (
 )
 
 func TestTrial(t *testing.T) {
-	program := rig.Build(t, "examples/service")
+	program := build(t)
 	for _, dialect := range rig.Dialects {
 		t.Run(string(dialect), func(t *testing.T) {
 			if !*full {
@@ -46,8 +46,8 @@ func TestTrialFailsWithoutOnce(t *testing.T) {
 	t.Parallel()
 	// The receiver keeps its transaction, and takes the marks away.
 	const advance = "if err := advance("
-	program := mutant(t, "examples/service/orders.go", advance,
-		`if _, err := tx.ExecContext(ctx, "DELETE FROM sonarsign_marks"); err != nil { return err }; `+advance)
+	program := build(t, edit{"examples/service/orders.go", advance,
+		`if _, err := tx.ExecContext(ctx, "DELETE FROM sonarsign_marks"); err != nil { return err }; ` + advance})
 	if v := run(t, program, dedupe.SQLite, noOutages); v.Twice == 0 {
 		t.Errorf("the trial saw nothing applied twice: %+v", v)
 	}
@@ -55,9 +55,8 @@ func TestTrialFailsWithoutOnce(t *testing.T) {
 
 func TestTrialFailsWithoutTheCheck(t *testing.T) {
 	t.Parallel()
-	// Stored deliveries are still processed, but no signature request is ever due.
-	const start = "_ = s.inbox.Run(ctx)"
-	program := mutant(t, "examples/service/service.go", start, `s.db.Exec("UPDATE sonarsign_requests SET due_at = NULL"); `+start)
+	// Stored deliveries are still processed, but a status check finds no event.
+	program := build(t, edit{"sonarview/inbox/examine.go", "for _, e := range list {", "for _, e := range list[:0] {"})
 	v := run(t, program, dedupe.SQLite, noOutages)
 	if v.Lost == 0 {
 		t.Errorf("the trial saw nothing lost: %+v", v)
@@ -65,36 +64,26 @@ func TestTrialFailsWithoutTheCheck(t *testing.T) {
 	if v.BadPDFs == 0 {
 		t.Errorf("the trial saw no PDF missing: %+v", v)
 	}
+	if v.Unlisted == 0 {
+		t.Errorf("the trial saw nothing fail in silence: %+v", v)
+	}
 }
 
 func TestTrialFailsWithoutConfirming(t *testing.T) {
 	t.Parallel()
-	program := mutant(t, "sonarview/inbox/origin.go", "return StandingUnchecked, nil", "return StandingProven, nil")
+	program := build(t,
+		edit{"sonarview/inbox/trust.go", "if base.CheckOrganization(ours.Organization) == nil ||", "if true ||"},
+		edit{"sonarview/inbox/decide_untracked.go", "if r.keyIsOurs(f, evidence) {", "if r.isOurs(ownerOf(evidence.event.Common())) {"})
 	v := run(t, program, dedupe.SQLite, noOutages)
 	if v.Invented == 0 {
 		t.Errorf("the trial saw nothing invented: %+v", v)
 	}
-	if v.ForgedLinksFetched == 0 {
+	if v.HersAdopted == 0 {
+		t.Errorf("the trial saw nothing of hers adopted: %+v", v)
+	}
+	if v.HerLinksFetched == 0 {
 		t.Errorf("the trial saw no forged link fetched: %+v", v)
 	}
-}
-
-// mutant builds the example with a text replaced in one file of the repository.
-func mutant(t *testing.T, file, old, replacement string) string {
-	t.Helper()
-	original := filepath.Join(rig.Root(), file)
-	source, err := os.ReadFile(original)
-	testkit.Must(t, err)
-	if n := strings.Count(string(source), old); n != 1 {
-		t.Fatalf("%s has %q %d times, and the mutant needs it once", file, old, n)
-	}
-
-	changed, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
-	testkit.Must(t, os.WriteFile(changed, []byte(strings.Replace(string(source), old, replacement, 1)), 0o600))
-	index, err := json.Marshal(map[string]map[string]string{"Replace": {original: changed}})
-	testkit.Must(t, err)
-	testkit.Must(t, os.WriteFile(overlay, index, 0o600))
-	return rig.Build(t, "examples/service", "-overlay", overlay)
 }
 
 // The outages take most of a small trial's time, and a mutant fails without them.
@@ -107,24 +96,98 @@ func run(t *testing.T, program string, dialect dedupe.Dialect, outages bool) ver
 	if *full {
 		envelopes, kills = 10_000, 24
 	}
-	provider := sonarviewtest.NewServer(&sonarviewtest.Options{Scope: events.ScopeOrganization, OnAttempt: func(sonarviewtest.Attempt) {}})
+	settings, err := sonarview.ParseProfile([]byte(profile))
+	testkit.Must(t, err)
+	downloads := new(downloads)
+	provider := sonarviewtest.NewServer(&sonarviewtest.Options{
+		Profile: settings, Scope: events.ScopeOrganization, Wrap: downloads.wrap, OnAttempt: func(sonarviewtest.Attempt) {},
+	})
 	t.Cleanup(provider.Close)
 	f := newFleet(t, program, dialect, provider)
 	network := newNetwork(t, f.addresses())
 	provider.SetEndpoint(network.url)
-
 	sister := newSister(t, provider, network)
 	stories := invent(provider, random, envelopes)
-	watchStatuses(t, f)
-	store(t, f, stories, false)
+	of := func(kinds ...kind) []story {
+		return filter(stories, func(s story) bool { return slices.Contains(kinds, s.kind) })
+	}
 
-	faults := plan(f, provider, sister, random, kills, outages)
+	for _, s := range of(imported) {
+		testkit.Must(t, s.play(provider))
+	}
+	f.watchStatuses()
+	f.addOrders(of(ordinary, byHand, imported))
+	f.track(of(ordinary, imported, orphan))
+	f.nextDay() // Without this first check, every lost webhook would wait as part of the import.
+
+	network.open.Store(true)
+	faults, halfWritten := plan(f, sister, downloads, random, kills, outages)
 	stopClock := runClock(provider)
+	live(t, of(ordinary, late, byHand, orphan), sister, faults)
+	f.addOrders(of(late))
+	f.track(of(late))
+	stopClock()
+	for provider.Pending() > 0 { // The provider gives up after 7 of its days.
+		advance(provider, 2*time.Hour)
+		time.Sleep(100 * time.Millisecond)
+	}
+
+	var before, v verdict
+	f.auditOrders(of(ordinary, late, byHand), &before)
+	unheard := f.trackUnheard(stories, network)
+	// A refusal that only the API shows waits a day for its webhook. It may first
+	// have waited a day behind a stored delivery.
+	for range 3 {
+		f.nextDay()
+	}
+	f.auditProblems(stories, &v)
+	problems := f.resolve(stories)
+	v.ProblemsLeft = len(f.problems())
+	f.nextDay() // What was dismissed must not run now.
+	v.ProblemsLeft += len(f.problems())
+	replayed := f.replayCompletions(stories, &v)
+	f.auditOrders(stories, &v)
+	f.auditArchive(stories, &v)
+	f.auditExports(stories, &v)
+	f.auditSister(stories, sister, downloads, &v)
+
+	// The API confirms that a signer refused, but not why. So a forgery that cannot
+	// be judged until it has come true gives a real refusal her reason.
+	reasons := rig.Count(t, f.db, `SELECT count(*) FROM order_history WHERE reason = $1`, forgedReason)
+	t.Logf("%s, seed %d, %d envelopes, %d kills, %v: %s; %d forgeries, %d refusals with her reason; %d lost before the days passed; "+
+		"%d tracked by hand since no delivery came; problems %v; %d replayed before the kill; in the end %+v", dialect, *seed, envelopes, kills,
+		time.Since(start).Round(time.Second), network, sister.forged.Load(), reasons, before.Lost, unheard, problems, replayed, v)
+	t.Logf("%d half-written files left by kills", *halfWritten)
+	for what, n := range map[string]int{
+		"lost deliveries":                 int(network.dropped.Load()),
+		"repeats":                         int(network.repeated.Load()),
+		"dead links tried":                int(downloads.dead.Load()),
+		"downloads cut by a kill":         int(downloads.cut.Load()),
+		"adoptions":                       rig.Count(t, f.db, `SELECT count(*) FROM sonarsign_requests WHERE adopted`),
+		"envelopes of the sister's held":  rig.Count(t, f.db, `SELECT count(DISTINCT token) FROM sonarsign_deliveries WHERE outcome = 'untracked'`),
+		"forgeries whose signature held":  rig.Count(t, f.db, `SELECT count(*) FROM sonarsign_deliveries WHERE standing = 'contradicted'`),
+		"failures that waited for a cure": problems[inbox.ProblemReceiverFailed],
+		"imported events":                 problems[inbox.ProblemImported],
+	} {
+		t.Log(n, what)
+		if n == 0 && outages {
+			t.Errorf("the trial was too gentle: it had no %s", what)
+		}
+	}
+	if before.Lost > envelopes/4 {
+		t.Error("the webhooks did too little of the work")
+	}
+	return v
+}
+
+// live plays the stories in batches, with one fault in the middle of each.
+func live(t *testing.T, stories []story, sister *sister, faults []func()) {
+	t.Helper()
 	for i, fault := range faults {
 		var signers errgroup.Group
 		signers.SetLimit(16)
 		var wg sync.WaitGroup
-		batch := stories[i*envelopes/len(faults) : (i+1)*envelopes/len(faults)]
+		batch := stories[i*len(stories)/len(faults) : (i+1)*len(stories)/len(faults)]
 		midway := make(chan struct{})
 		wg.Go(func() {
 			for j, s := range batch {
@@ -132,10 +195,8 @@ func run(t *testing.T, program string, dialect dedupe.Dialect, outages bool) ver
 					close(midway)
 				}
 				signers.Go(func() error {
-					if s.forged {
-						sister.forge(s)
-					}
-					return s.play(provider)
+					sister.meddle(s)
+					return s.play(sister.provider)
 				})
 			}
 		})
@@ -144,47 +205,12 @@ func run(t *testing.T, program string, dialect dedupe.Dialect, outages bool) ver
 		wg.Wait()
 		testkit.Must(t, signers.Wait())
 	}
-	store(t, f, stories, true)
-	stopClock()
-	for provider.Pending() > 0 { // The provider gives up after 7 of its days.
-		advance(provider, 2*time.Hour)
-		time.Sleep(100 * time.Millisecond)
-	}
-
-	before := audit(t, f, provider, stories)
-	// A refusal that only the API shows waits a day for its webhook. It may first
-	// have waited a day behind a stored delivery.
-	for range 3 {
-		f.nextDay()
-	}
-	f.awaitArchive()
-	after := audit(t, f, provider, stories)
-	after.ForgedLinksFetched = int(sister.fetched.Load())
-
-	// The API confirms that a signer refused, but not why. So a forgery that cannot
-	// be judged until it has come true gives a real refusal her reason.
-	reasons := rig.Count(t, f.db, `SELECT count(*) FROM order_history WHERE reason = $1`, forgedReason)
-	contradicted := rig.Count(t, f.db, `SELECT count(*) FROM sonarsign_deliveries WHERE standing = 'contradicted'`)
-	hers := rig.Count(t, f.db, `SELECT count(DISTINCT token) FROM sonarsign_deliveries WHERE outcome = 'untracked'`)
-	t.Logf("%s, seed %d, %d envelopes, %d kills, %v: %s; %d envelopes of the sister company held; %d forgeries, %d stored as contradicted, "+
-		"%d refusals with her reason; %d lost before the days passed; after them %+v",
-		dialect, *seed, envelopes, kills, time.Since(start).Round(time.Second), network, hers, sister.forged.Load(), contradicted, reasons, before.Lost, after)
-	for what, n := range map[string]int64{
-		"lost delivery": network.dropped.Load(), "repeat": network.repeated.Load(), "dead link": network.deadLinks.Load(),
-		"envelope of the sister company": int64(hers), "forgery whose signature held": int64(contradicted),
-	} {
-		if n == 0 {
-			t.Errorf("the trial was too gentle: it had no %s", what)
-		}
-	}
-	if before.Lost > envelopes/4 {
-		t.Error("the webhooks did too little of the work")
-	}
-	return after
 }
 
-// plan returns the faults, in a seeded order.
-func plan(f *fleet, provider *sonarviewtest.Server, sister *sister, random *rand.Rand, kills int, outages bool) (faults []func()) {
+// plan returns the faults, in a seeded order, and a count that they raise for each file
+// that a kill leaves half written.
+func plan(f *fleet, sister *sister, d *downloads, random *rand.Rand, kills int, outages bool) (faults []func(), halfWritten *int) {
+	provider, halfWritten := f.provider, new(int)
 	if outages {
 		faults = append(faults, f.databaseOutage, func() {
 			provider.SetOutage(true)
@@ -192,9 +218,18 @@ func plan(f *fleet, provider *sonarviewtest.Server, sister *sister, random *rand
 			provider.SetOutage(false)
 		})
 	}
-	for range kills {
-		victim := random.IntN(len(f.replicas))
+	for range kills / 2 {
+		victim := f.replicas[random.IntN(len(f.replicas))]
 		faults = append(faults, func() { f.crash(victim) })
+	}
+	for range kills / 4 {
+		faults = append(faults, func() {
+			d.stalling.Store(true)
+			f.crashWhen(func() bool { return d.stalled.Load() > 0 }, func() { d.stalling.Store(false) })
+		}, func() {
+			known := len(f.temporaryFiles())
+			f.crashWhen(func() bool { return len(f.temporaryFiles()) > known }, func() { *halfWritten += len(f.temporaryFiles()) - known })
+		})
 	}
 	rotations := 0
 	for range kills / 2 {
@@ -208,7 +243,7 @@ func plan(f *fleet, provider *sonarviewtest.Server, sister *sister, random *rand
 		})
 	}
 	random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
-	return faults
+	return faults, halfWritten
 }
 
 // advance moves the provider's clock from several goroutines, so that retries
