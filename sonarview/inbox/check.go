@@ -185,10 +185,15 @@ func (b *Inbox) lease(lane lane) lease {
 func (p *pass) work(ctx context.Context, t task, cause cause, tally *sweep.Tally) error {
 	j := p.job(t.token, cause, tally)
 	j.taken = t
+	defer func() {
+		if ctx.Err() != nil { // It may have been cut short before it could give the task back.
+			ctx, cancel := database.Finishing(ctx)
+			defer cancel()
+			p.run.Fail(p.tables.endLease(ctx, t))
+		}
+	}()
 	if ctx.Err() != nil {
-		ctx, cancel := database.Finishing(ctx)
-		defer cancel()
-		return p.tables.endLease(ctx, t)
+		return nil
 	}
 	switch t.name {
 	case taskCheck:
@@ -225,8 +230,7 @@ func (j *job) count(ctx context.Context, d decision) error {
 // worthReporting returns a failure's error, unless it says only that the work was put
 // off. A person who waits for the work is told of that too.
 func (j *job) worthReporting(d decision) error {
-	putOff := sweep.Throttled(d.err) || errors.Is(d.err, sweep.ErrStopped)
-	if errors.Is(d.err, errTaken) || putOff && (j.cause == byTask || j.cause == byCheck) {
+	if errors.Is(d.err, errTaken) || !d.ran && isPutOff(d.err) && (j.cause == byTask || j.cause == byCheck) {
 		return nil
 	}
 	return d.err

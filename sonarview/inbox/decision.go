@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"context"
 	"errors"
 	"net/http"
 
@@ -67,7 +68,7 @@ func later(err error) decision { return failure("", err) }
 // apiFailure says what it means that the API gave no answer that could be used.
 func apiFailure(err error) decision {
 	switch {
-	case sweep.Throttled(err), errors.Is(err, sweep.ErrStopped):
+	case isPutOff(err):
 		return later(err)
 	case errors.Is(err, ErrNoNumber):
 		return wait(stateReady, OutcomeHeld, ProblemUnnumbered, err)
@@ -77,6 +78,11 @@ func apiFailure(err error) decision {
 		return failure(ProblemWrongRecord, err)
 	}
 	return failure(ProblemAPIFailed, err)
+}
+
+// isPutOff reports whether err says only that the API wants fewer calls, or that the check is ending.
+func isPutOff(err error) bool {
+	return sweep.Throttled(err) || errors.Is(err, sweep.ErrStopped) || errors.Is(err, context.Canceled)
 }
 
 func isNotFound(err error) bool {

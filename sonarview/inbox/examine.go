@@ -53,12 +53,10 @@ func (j *job) compare(ctx context.Context, f *facts) (d decision, eventErr error
 	}
 	j.answer = j.ask(ctx, f.record)
 	f.answer = j.answer
-	if err := j.rules.misfit(f); isNotFound(err) { // The provider may delete what has ended.
-		if hasEnding(f.marks) {
-			return closed, nil
-		}
-		return apiFailure(err), nil
-	} else if err != nil {
+	switch err := j.rules.misfit(f); {
+	case isNotFound(err) && hasEnding(f.marks): // The provider may delete what has ended.
+		return closed, nil
+	case err != nil:
 		return apiFailure(err), nil
 	}
 
@@ -74,10 +72,12 @@ func (j *job) compare(ctx context.Context, f *facts) (d decision, eventErr error
 			eventErr = errors.Join(eventErr, fmt.Errorf("%s: %w", e.Common().Type, err))
 		}
 		if result.outcome == OutcomeFailed && !result.recorded { // Nothing else would try it again.
-			return failure(ProblemAPIFailed, result.err), nil
+			return apiFailure(result.err), nil
 		}
 	}
 
+	ctx, cancel := database.Finishing(ctx)
+	defer cancel()
 	whole := blind == nil && (settled || !f.record.imported && !j.imported)
 	if err := j.tables.saveAnswer(ctx, j.token, j.answer.state.Status, whole, j.imported); err != nil {
 		return apiFailure(err), eventErr
