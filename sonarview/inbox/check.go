@@ -49,6 +49,14 @@ func (b *Inbox) Run(ctx context.Context) error {
 	}
 }
 
+// checkNow makes Run start a check without waiting for the minute.
+func (b *Inbox) checkNow() {
+	select {
+	case b.nudge <- struct{}{}:
+	default:
+	}
+}
+
 func (b *Inbox) checkAndLog(ctx context.Context) {
 	report, err := b.Check(ctx)
 	if report.Recovered > 0 {

@@ -2,11 +2,8 @@ package inbox
 
 import (
 	"context"
-	"fmt"
 	"iter"
-	"slices"
 	"time"
-	"unicode/utf8"
 
 	"github.com/sonarview-go/sonarsign/events"
 )
@@ -150,81 +147,4 @@ func batches[T any](next func(last T) ([]T, error)) iter.Seq2[T, error] {
 			}
 		}
 	}
-}
-
-// Retry makes failed work due now, and returns how many tasks that is. Each ref is a token
-// or an external id. With no refs, it takes every problem that is not dismissed. The next
-// check does the work, and [Inbox.Run] in this process starts one at once.
-//
-// It never runs what waits for [Inbox.Release], or a delivery that was contradicted.
-func (b *Inbox) Retry(ctx context.Context, refs ...string) (int, error) {
-	tokens, err := resolve(refs, func(ref string) (string, error) { return b.tokenOf(ctx, ref) })
-	if err != nil {
-		return 0, err
-	}
-	if len(refs) == 0 {
-		tokens = []string{""}
-	}
-	total, recorded, stamp := 0, map[string]bool{}, newStamp()
-	for _, token := range tokens {
-		for more := true; more && err == nil; {
-			// A check may fail a task again meanwhile, so a batch with no new token is the last.
-			n, known := 0, len(recorded)
-			n, err = b.retryBatch(ctx, token, stamp, recorded)
-			total, more = total+n, n == batchSize && (len(recorded) > known || token != "")
-		}
-	}
-	select {
-	case b.nudge <- struct{}{}:
-	default:
-	}
-	return total, err
-}
-
-// retryBatch records one action for each token that is not in recorded yet.
-func (b *Inbox) retryBatch(ctx context.Context, token string, stamp int64, recorded map[string]bool) (int, error) {
-	var tokens []string
-	err := b.tables.together(ctx, func(ctx context.Context) (err error) {
-		if tokens, err = b.tables.retry(ctx, token, stamp); err != nil {
-			return err
-		}
-		for _, token := range slices.Compact(slices.Sorted(slices.Values(tokens))) {
-			if recorded[token] {
-				continue
-			}
-			if err := b.tables.recordAction(ctx, token, Action{Kind: ActionRetry}); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return 0, err
-	}
-	for _, token := range tokens {
-		recorded[token] = true
-	}
-	return len(tokens), nil
-}
-
-// Dismiss silences the present problems of a signature request, tracked or not, and
-// records the note. ref is a token or an external id. If there are none, it does nothing.
-//
-// It also stops the events whose receiver ran and failed, and both events of a completion
-// together. Their repeats then get 200, and only [Inbox.Release] runs them. Checks, the PDF
-// and new events go on, and a problem of another kind shows again.
-func (b *Inbox) Dismiss(ctx context.Context, ref, note string) error {
-	token, err := b.tokenOf(ctx, ref)
-	if err != nil {
-		return err
-	}
-	if utf8.RuneCountInString(note) > maxNote {
-		return fmt.Errorf("inbox: Dismiss: the note is over %d characters", maxNote)
-	}
-	return b.tables.together(ctx, func(ctx context.Context) error {
-		if n, err := b.tables.dismiss(ctx, token); n == 0 {
-			return err
-		}
-		return b.tables.recordAction(ctx, token, Action{Kind: ActionDismiss, Note: note})
-	})
 }

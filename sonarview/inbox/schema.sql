@@ -5,6 +5,7 @@
 --
 -- Only a partial index starts with "name". A planner with no statistics takes that
 -- column for a selective one, and would read a whole inbox to find one row.
+-- The condition on a time is "<> 0", since SQLite would start a search at "> 0".
 
 -- What you told the inbox, and what the API last said.
 CREATE TABLE IF NOT EXISTS sonarsign_requests (
@@ -86,7 +87,7 @@ CREATE TABLE IF NOT EXISTS sonarsign_tasks (
     stamp        bigint  NOT NULL,               -- new at each write, so that no writer undoes another
     PRIMARY KEY (envelope, name, task)
 );
-CREATE INDEX IF NOT EXISTS sonarsign_tasks_due ON sonarsign_tasks (name, lane, due_at) WHERE due_at > 0;
+CREATE INDEX IF NOT EXISTS sonarsign_tasks_due ON sonarsign_tasks (name, lane, due_at) WHERE due_at <> 0;
 CREATE INDEX IF NOT EXISTS sonarsign_tasks_problems ON sonarsign_tasks (name, problem_at, envelope, task) WHERE problem <> '' AND NOT dismissed;
 CREATE INDEX IF NOT EXISTS sonarsign_tasks_open ON sonarsign_tasks (name, state) WHERE state IN ('ready', 'running', 'awaited', 'imported');
 CREATE INDEX IF NOT EXISTS sonarsign_tasks_held ON sonarsign_tasks (name, state) WHERE state IN ('untracked', 'adopting', 'foreign');
@@ -104,7 +105,7 @@ CREATE TABLE IF NOT EXISTS sonarsign_events (
     replayed_at  bigint  NOT NULL DEFAULT 0,
     PRIMARY KEY (envelope, name, event)
 );
-CREATE INDEX IF NOT EXISTS sonarsign_events_processed ON sonarsign_events (name, processed_at) WHERE processed_at > 0;
+CREATE INDEX IF NOT EXISTS sonarsign_events_processed ON sonarsign_events (name, processed_at, envelope, event) WHERE processed_at <> 0;
 CREATE INDEX IF NOT EXISTS sonarsign_events_checked ON sonarsign_events (name, processed_at) WHERE source = 'check';
 
 -- The events of each hour, counted.

@@ -136,6 +136,9 @@ func onDeliveries(change, condition, lock string) string {
 		change + ` WHERE name = @name AND (envelope, event, digest) IN (SELECT envelope, event, digest FROM chosen)`
 }
 
+// oldestFirst keeps PostgreSQL on the index. It would otherwise expect to find a batch soon, and read the table.
+const oldestFirst = ` ORDER BY first_at `
+
 const removeBodies = `UPDATE sonarsign_deliveries SET body = NULL, error = '', size = size - COALESCE(length(body), 0)`
 
 // expire removes the deliveries that are not kept and came before a moment, and returns
@@ -148,11 +151,11 @@ func (t *tables) expire(ctx context.Context, before moment) (int64, error) {
 	)
 	a := args{"before": before}
 	removed, err := t.repeat(ctx, doing, onDeliveries(`DELETE FROM sonarsign_deliveries`,
-		isOld+`AND NOT EXISTS `+itsTask+`AND length(problem) > 0 AND NOT dismissed)`, `{skip locked}`), a)
+		isOld+`AND NOT EXISTS `+itsTask+`AND length(problem) > 0 AND NOT dismissed)`+oldestFirst, `{skip locked}`), a)
 	if err != nil {
 		return 0, err
 	}
-	emptied, err := t.repeat(ctx, doing, onDeliveries(removeBodies, isOld+`AND`+hasBody, `{skip locked}`), a)
+	emptied, err := t.repeat(ctx, doing, onDeliveries(removeBodies, isOld+`AND`+hasBody+oldestFirst, `{skip locked}`), a)
 	if err == nil && removed > 0 {
 		_, err = t.repeat(ctx, doing, onTasks(`DELETE FROM sonarsign_tasks`, `name = @name AND`+isHeld+`AND due_at = 0 AND NOT EXISTS (
 			SELECT 1 FROM sonarsign_deliveries d WHERE d.name = @name AND d.envelope = t.envelope AND d.event IN (t.task, 'doc_completed'))`), a)
@@ -163,7 +166,7 @@ func (t *tables) expire(ctx context.Context, before moment) (int64, error) {
 // forgetBodies removes the bodies that came before a moment, unless their event still waits.
 func (t *tables) forgetBodies(ctx context.Context, before moment) error {
 	_, err := t.repeat(ctx, "removing old bodies", onDeliveries(removeBodies, `body IS NOT NULL AND first_at < @before AND NOT EXISTS (
-		SELECT 1 FROM sonarsign_tasks t WHERE t.name = @name AND t.envelope = d.envelope AND t.task IN (d.event, d.type) AND state <> 'stopped')`,
-		`{skip locked}`), args{"before": before})
+		SELECT 1 FROM sonarsign_tasks t WHERE t.name = @name AND t.envelope = d.envelope AND t.task IN (d.event, d.type) AND state <> 'stopped')`+
+		oldestFirst, `{skip locked}`), args{"before": before})
 	return err
 }

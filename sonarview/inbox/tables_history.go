@@ -23,13 +23,14 @@ func (t *tables) deliveries(ctx context.Context, token string, skip, most int) (
 	a := about(token)
 	a["skip"], a["most"] = int64(skip), int64(most)
 	return query(ctx, t, "reading the deliveries", `WITH page AS MATERIALIZED (
-			SELECT event, digest FROM sonarsign_deliveries WHERE`+thisEnvelope+`ORDER BY first_at + 0, digest LIMIT @most OFFSET @skip
+			SELECT name, envelope, event, digest FROM sonarsign_deliveries WHERE`+thisEnvelope+`
+			ORDER BY first_at + 0, digest LIMIT @most OFFSET @skip
 		) SELECT d.body, d.origin, d.signature, d.type, d.standing,
 			CASE WHEN d.outcome = 'failed' AND t.state = 'running' THEN 'running' ELSE d.outcome END, d.error, d.arrivals, d.first_at, d.last_at,
 			CASE WHEN d.outcome IN ('held', 'failed') OR d.outcome = 'processed' AND d.error <> '' THEN COALESCE(t.due_at, 0) ELSE 0 END
 		FROM page CROSS JOIN sonarsign_deliveries d
 		LEFT JOIN sonarsign_tasks t ON t.envelope = d.envelope AND t.name = d.name AND t.task = d.event
-		WHERE d.envelope = @envelope AND d.name = @name AND d.event = page.event AND d.digest = page.digest
+		WHERE d.envelope = page.envelope AND d.name = page.name AND d.event = page.event AND d.digest = page.digest
 		ORDER BY d.first_at + 0, d.digest`, a, func(d *Delivery) []any {
 		return []any{&d.Body, storedKey{&d.Delivery}, &d.Signature, &d.Type, &d.Standing, &d.Outcome, &d.Failure, &d.Arrivals,
 			(*timestamp)(&d.FirstAt), (*timestamp)(&d.LastAt), (*timestamp)(&d.RetryAt)}
@@ -75,7 +76,7 @@ func (t *tables) eventsOf(ctx context.Context, token string) ([]Event, error) {
 
 // eventsBetween takes "" for every type.
 func (t *tables) eventsBetween(ctx context.Context, kind events.Type, from, to moment) ([]Event, error) {
-	return t.events(ctx, `e.processed_at > 0 AND e.processed_at >= @from AND e.processed_at < @to AND @type IN ('', e.type) ORDER BY e.processed_at`,
+	return t.events(ctx, `e.processed_at <> 0 AND e.processed_at >= @from AND e.processed_at < @to AND @type IN ('', e.type) ORDER BY e.processed_at`,
 		args{"from": from, "to": to, "type": string(kind)})
 }
 

@@ -115,13 +115,14 @@ type processed struct {
 	name, token string
 }
 
-const replayable = ` FROM sonarsign_events e WHERE name = @name AND processed_at > 0 AND processed_at >= @from AND processed_at < @to
+const replayable = ` FROM sonarsign_events e WHERE name = @name AND processed_at >= @from AND processed_at < @to
 	AND type = @type AND` + mayReplay + `
-	AND EXISTS (SELECT 1 FROM sonarsign_marks m WHERE m.name = e.name AND m.envelope = e.envelope AND m.event = e.event) `
+	AND (SELECT true FROM sonarsign_marks m WHERE m.name = e.name AND m.envelope = e.envelope AND m.event = e.event) `
 
 // replayable returns the next batch of a selection after a row. token, unless it is "", narrows it.
+// The index gives the order and @from gives the start, so that a batch reads only its own rows.
 func (t *tables) replayable(ctx context.Context, s Selection, token string, last processed) ([]processed, error) {
-	a, narrow := about(token), ""
+	a, narrow := about(token), `AND processed_at <> 0 `
 	if token != "" {
 		narrow = `AND envelope = @envelope `
 	}
@@ -129,6 +130,6 @@ func (t *tables) replayable(ctx context.Context, s Selection, token string, last
 	a["at"], a["last"], a["event"], a["batch"] = last.at, append([]byte{}, last.envelope...), last.name, int64(10*batchSize)
 	return query(ctx, t, "reading the events", `SELECT processed_at, envelope, event,
 			(SELECT token FROM sonarsign_requests r WHERE r.name = e.name AND r.envelope = e.envelope)`+replayable+narrow+`
-		AND (processed_at, envelope, event) > (@at, @last, @event) ORDER BY processed_at, envelope, event LIMIT @batch`, a,
+		AND (processed_at + 0, envelope, event) > (@at, @last, @event) ORDER BY processed_at, envelope, event LIMIT @batch`, a,
 		func(p *processed) []any { return []any{&p.at, &p.envelope, &p.name, &p.token} })
 }

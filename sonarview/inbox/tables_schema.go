@@ -46,9 +46,9 @@ func missingStatements(ctx context.Context, tx database.Session) (string, error)
 // register adds the inbox's name, unless it is new, has no marks, and another name
 // has some. Then it returns that name.
 func (t *tables) register(ctx context.Context, fresh bool) (other string, err error) {
-	others, err := query(ctx, t, "looking for other names", `SELECT name FROM sonarsign_marks WHERE NOT @fresh
+	others, err := query(ctx, t, "looking for other names", `SELECT name FROM (SELECT name FROM sonarsign_marks LIMIT 1) other WHERE NOT @fresh
 		AND NOT EXISTS (SELECT 1 FROM sonarsign_inbox_state WHERE name = @name)
-		AND NOT EXISTS (SELECT 1 FROM sonarsign_marks WHERE name = @name) LIMIT 1`, args{"fresh": fresh}, database.Column[string])
+		AND NOT EXISTS (SELECT 1 FROM sonarsign_marks WHERE name = @name)`, args{"fresh": fresh}, database.Column[string])
 	switch {
 	case err != nil:
 		return "", err

@@ -23,8 +23,8 @@ func (t *tables) startCheck(ctx context.Context) (survey, error) {
 	return queryOne(ctx, t, "starting the check", `SELECT counted_at, keys_failed_at > 0,
 			EXISTS (SELECT 1 FROM sonarsign_requests WHERE name = @name AND changed)
 			OR EXISTS (SELECT 1 FROM sonarsign_tasks WHERE`+isScheduled+`AND due_at <= @now)
-			OR EXISTS (SELECT 1 FROM sonarsign_erasures WHERE name = @name AND erased_at >= i.counted_at)
-		FROM sonarsign_inbox_state i WHERE name = @name`, nil,
+			OR COALESCE((SELECT max(erased_at) FROM sonarsign_erasures WHERE name = @name) >= counted_at, false)
+		FROM sonarsign_inbox_state WHERE name = @name`, nil,
 		func(s *survey) []any { return []any{&s.countedAt, &s.keysFailing, &s.work} })
 }
 
@@ -90,8 +90,8 @@ const (
 			('stray', 'imported', 'same_external_id', 'unnumbered', 'unconfirmable'))),
 		(SELECT count(DISTINCT envelope)` + theProblems + `AND` + isEvent + `AND problem IN ('unnumbered', 'unconfirmable')),
 		(SELECT count(*)` + recentFinds + `), (SELECT count(*)` + missed + `),
-		EXISTS (SELECT 1 FROM sonarsign_deliveries WHERE name = @name AND body IS NOT NULL AND standing IN ('proven', 'confirmed')
-			AND first_at > (SELECT max(processed_at)` + missed + `)),
+		(SELECT first_at FROM sonarsign_deliveries WHERE name = @name AND body IS NOT NULL AND standing IN ('proven', 'confirmed')
+			AND first_at > (SELECT max(processed_at)` + missed + `) ORDER BY first_at DESC LIMIT 1) IS NOT NULL,
 		held_bytes, ` + lastDelivery + `, checked_at, keys_failed_at, keys_error,` + anyTracked + `
 	FROM sonarsign_inbox_state, (SELECT count(DISTINCT envelope) AS distinct_ones, count(*) AS all_rows` + openRows + `) open_ones
 	WHERE name = @name`
@@ -133,14 +133,14 @@ type hourCount struct{ hour, delivered, recovered int64 }
 const (
 	hour       = moment(time.Hour / time.Microsecond)
 	countHours = ` processed_at / 3600000000 AS hour, count(*) FILTER (WHERE source = 'delivery'), count(*) FILTER (WHERE source <> 'delivery')
-		FROM sonarsign_events WHERE name = @name AND processed_at > 0 AND processed_at >= @from AND processed_at < @to GROUP BY processed_at / 3600000000 `
+		FROM sonarsign_events WHERE name = @name AND processed_at <> 0 AND processed_at >= @from AND processed_at < @to GROUP BY processed_at / 3600000000 `
 )
 
 // countActivity counts the events of each hour from the one that holds a moment, a day at a time.
 func (t *tables) countActivity(ctx context.Context, from moment) error {
 	for from -= from % hour; ; from += 24 * hour {
 		next, err := query(ctx, t, "counting the events", `SELECT processed_at FROM sonarsign_events
-			WHERE name = @name AND processed_at > 0 AND processed_at >= @from ORDER BY processed_at LIMIT 1`, args{"from": from}, database.Column[moment])
+			WHERE name = @name AND processed_at <> 0 AND processed_at >= @from ORDER BY processed_at LIMIT 1`, args{"from": from}, database.Column[moment])
 		if len(next) == 0 {
 			return err
 		}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-
-	"github.com/sonarview-go/sonarsign/internal/database"
 )
 
 const (
@@ -16,10 +14,12 @@ const (
 	isOpen    = ` state IN ('ready', 'running', 'awaited', 'imported') `
 	isHeld    = ` state IN ('untracked', 'adopting', 'foreign') `
 	isProblem = ` problem <> '' AND NOT dismissed AND problem_at <= @now `
+	// hasProblem is isProblem for one envelope. It is written so that no planner uses the index of all problems.
+	hasProblem = ` length(problem) > 0 AND NOT dismissed AND problem_at <= @now `
 	// A lease that ends beyond the horizon was taken by a clock that ran ahead.
 	isFree = ` (leased_until <= @now OR leased_until > @horizon) `
 	// With the lanes named, the index of due times can serve all of them.
-	isScheduled = ` name = @name AND lane IN ('local', 'confirm', 'check', 'pdf') AND due_at > 0 `
+	isScheduled = ` name = @name AND lane IN ('local', 'confirm', 'check', 'pdf') AND due_at <> 0 `
 )
 
 func (t *task) fields() []any {
@@ -125,7 +125,7 @@ type lease struct {
 
 // takeDue leases some tasks of one lane that were due at start, the oldest first.
 func (t *tables) takeDue(ctx context.Context, lane lane, start moment, l lease) ([]task, error) {
-	return t.take(ctx, `name = @name AND lane = @lane AND due_at > 0 AND due_at <= @start AND`+isFree+`ORDER BY due_at`,
+	return t.take(ctx, `name = @name AND lane = @lane AND due_at <> 0 AND due_at <= @start AND`+isFree+`ORDER BY due_at`,
 		args{"lane": string(lane), "start": start}, l)
 }
 
@@ -158,22 +158,18 @@ func (t *tables) pullBack(ctx context.Context, horizon moment) error {
 	return err
 }
 
-// retry makes failed tasks due now: those of one token or, if that is "", of all. It
-// returns a token for each of some that do not have the stamp yet.
-func (t *tables) retry(ctx context.Context, token string, stamp int64) ([]string, error) {
-	which, a := `name = @name AND`+isProblem, about(token)
-	if token != "" {
-		which = thisEnvelope + `AND problem <> '' AND problem_at <= @now `
-	}
-	a["stamp"], a["batch"] = stamp, int64(batchSize)
-	return query(ctx, t, "retrying", onTasks(`UPDATE sonarsign_tasks SET due_at = @now, stamp = @stamp`,
-		which+`AND state IN ('ready', 'running', 'adopting') AND stamp <> @stamp`)+`RETURNING token`, a, database.Column[string])
+// retry makes a signature request's failed tasks due now, and returns how many.
+func (t *tables) retry(ctx context.Context, token string) (int64, error) {
+	a := about(token)
+	a["stamp"] = newStamp()
+	return t.exec(ctx, "retrying", `UPDATE sonarsign_tasks SET due_at = @now, stamp = @stamp
+		WHERE`+thisEnvelope+`AND length(problem) > 0 AND problem_at <= @now AND state IN ('ready', 'running', 'adopting')`, a)
 }
 
 // dismiss silences a signature request's problems, and stops the events whose receiver
 // failed. It returns how many problems there were.
 func (t *tables) dismiss(ctx context.Context, token string) (int64, error) {
-	const hasFailed = isEvent + `AND state IN ('ready', 'running') AND attempts > 0 AND` + isProblem
+	const hasFailed = isEvent + `AND state IN ('ready', 'running') AND attempts > 0 AND` + hasProblem
 	a := about(token)
 	a["stamp"] = newStamp()
 	for _, statement := range []string{
@@ -190,7 +186,7 @@ func (t *tables) dismiss(ctx context.Context, token string) (int64, error) {
 			return 0, err
 		}
 	}
-	return t.exec(ctx, "dismissing", `UPDATE sonarsign_tasks SET dismissed = true, stamp = @stamp WHERE`+thisEnvelope+`AND`+isProblem, a)
+	return t.exec(ctx, "dismissing", `UPDATE sonarsign_tasks SET dismissed = true, stamp = @stamp WHERE`+thisEnvelope+`AND`+hasProblem, a)
 }
 
 // release makes the imported and stopped events of a signature request due, and returns how many.
