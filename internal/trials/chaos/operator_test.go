@@ -3,6 +3,7 @@ package chaos_test
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
@@ -79,8 +80,12 @@ func (f *fleet) replayCompletions(stories []story, v *verdict) (beforeTheKill in
 	runs := func() int { return rig.Count(f.t, f.db, `SELECT count(*) FROM runs`) }
 
 	var calls sync.WaitGroup
-	calls.Go(func() { _ = f.control(0, "replay", selection) }) // The kill cuts it short.
-	testkit.Eventually(f.t, time.Minute, "the first replay", func() bool { return runs() > 0 })
+	var over atomic.Bool
+	calls.Go(func() {
+		defer over.Store(true)
+		_ = f.control(0, "replay", selection) // The kill cuts it short.
+	})
+	testkit.Eventually(f.t, time.Minute, "the first replay", func() bool { return over.Load() || runs() > 0 })
 	f.kill(f.replicas[0])
 	calls.Wait()
 	beforeTheKill = runs()
