@@ -1,0 +1,102 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
+)
+
+// answer is the reply to "she says that she signed".
+type answer struct{ Headline, Detail, Tone string }
+
+// answer goes by the history, and by what the API has just said unless fresh is nil.
+func (r *reader) answer(h *inbox.History, fresh *sonarview.Request) answer {
+	say := func(name, tone string, values ...any) answer {
+		return answer{r.say("answer."+name, values...), r.say("answer." + name + ".detail"), tone}
+	}
+	status, signers := storedStatus(h), []events.Signer(nil)
+	if fresh != nil {
+		signers = fresh.Signers
+		if status != events.StatusCompleted {
+			status = fresh.Status
+		}
+	}
+	completion := processedCompletion(h)
+
+	switch {
+	case !h.Tracked:
+		return say("untracked", "claim")
+	case completion != nil:
+		word := cmp.Or(r.language.of(r.options.Processed), r.say("answer.word"))
+		return say("processed", "good", word, r.when(completion.ProcessedAt))
+	case status == events.StatusCompleted && h.Done:
+		return say("signed_done", "wait")
+	case status == events.StatusCompleted:
+		return say("signed", "warn")
+	case status == events.StatusCanceled, status == events.StatusExpired:
+		return say(string(status), "wait")
+	case countSigners(signers, events.SignerDeclined) > 0, len(signers) == 0 && eventOf(h, events.TypeDocRefused) != nil:
+		return say("refused", "warn")
+	case fresh == nil, !status.Known():
+		return say("unknown", "wait")
+	case len(signers) == 0:
+		return say("open", "wait")
+	}
+	return say("waiting", "wait", r.number(countSigners(signers, events.SignerSigned)), r.number(len(signers)))
+}
+
+// storedStatus adds to the last check what the true events since then have shown.
+func storedStatus(h *inbox.History) events.Status {
+	shows := func(t events.Type) bool {
+		return eventOf(h, t) != nil || slices.ContainsFunc(h.Problems, func(p inbox.Problem) bool { return p.Type == t && isTrueEvent(p) })
+	}
+	switch {
+	case h.Status == events.StatusCompleted, shows(events.TypeDocCompleted), shows(events.TypeDocSigned), h.PDF != nil:
+		return events.StatusCompleted
+	case shows(events.TypeDocCanceled):
+		return events.StatusCanceled
+	case shows(events.TypeDocExpired):
+		return events.StatusExpired
+	}
+	return h.Status
+}
+
+// isTrueEvent reports whether a problem arose after its event was proven or confirmed.
+func isTrueEvent(p inbox.Problem) bool {
+	return slices.Contains([]inbox.ProblemKind{inbox.ProblemReceiverFailed, inbox.ProblemReceiverStuck, inbox.ProblemReceiverRefused,
+		inbox.ProblemCompletionSkipped, inbox.ProblemImported}, p.Kind)
+}
+
+// processedCompletion returns nil while either event of a completion has trouble, since the
+// console cannot know which of the two the service acts on.
+func processedCompletion(h *inbox.History) *inbox.Event {
+	completed, signed := eventOf(h, events.TypeDocCompleted), eventOf(h, events.TypeDocSigned)
+	for _, p := range h.Problems {
+		if isTrueEvent(p) && (p.Type == events.TypeDocCompleted && completed == nil || p.Type == events.TypeDocSigned && signed == nil) {
+			return nil
+		}
+	}
+	if h.Done { // Done clears the problem of a doc_completed that never ran.
+		return completed
+	}
+	return cmp.Or(completed, signed)
+}
+
+func eventOf(h *inbox.History, t events.Type) *inbox.Event {
+	if i := slices.IndexFunc(h.Events, func(e inbox.Event) bool { return e.Type == t }); i >= 0 {
+		return &h.Events[i]
+	}
+	return nil
+}
+
+func countSigners(signers []events.Signer, status events.SignerStatus) (n int) {
+	for _, s := range signers {
+		if s.Status == status {
+			n++
+		}
+	}
+	return n
+}
