@@ -21,7 +21,8 @@ const welcome = `This is a demo, with a fake provider and a month of invented or
   Password:  %s
 
 The cause of each problem is fixed by now, so the console can cure it. Where it asks
-for a signature request's number, take it from the order: that of order-57 is 57.
+for a signature request's number, take it from the order: that of order-57 is 57. Where an
+order has two documents, the second has the next number.
 `
 
 // demo runs the service against a fake provider in this process. It keeps away from your

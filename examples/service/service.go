@@ -17,6 +17,7 @@ import (
 
 	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox/console"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -73,6 +74,7 @@ func (s *service) options() *inbox.Options {
 func (s *service) serve(ctx context.Context, listener net.Listener) error {
 	mux := http.NewServeMux()
 	mux.Handle("/hooks/sign", traced(s.inbox))
+	mux.Handle("/admin/sign/", console.New(s.inbox, console.Password("suporte", s.consolePassword), nil))
 	mux.Handle("GET /metrics", s.metrics)
 	mux.HandleFunc("GET /healthz", s.healthz)
 	server := &http.Server{
@@ -99,7 +101,7 @@ func (s *service) serve(ctx context.Context, listener net.Listener) error {
 			serveErr = err
 		}
 	})
-	slog.Info("serving /hooks/sign, /healthz and /metrics", "addr", listener.Addr().String())
+	slog.Info("serving /hooks/sign, /admin/sign/, /healthz and /metrics", "addr", listener.Addr().String())
 	<-ctx.Done()
 
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)

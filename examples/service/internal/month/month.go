@@ -200,7 +200,7 @@ func (m *player) workday(ctx context.Context, daysLeft int) {
 			m.must(m.Cancel(r.ID))
 		case luck < 6 && daysLeft < 5:
 			m.must(m.View(m.order(ctx).ID, 0))
-		case luck < 7 && daysLeft > 2, daysLeft == 17:
+		case luck == 6 && daysLeft > 2, daysLeft == 17:
 			m.lose(func() { m.sign(m.order(ctx)) })
 		default:
 			m.sign(m.order(ctx))
