@@ -3,7 +3,7 @@ POSTGRES := internal/trials/with-postgres
 LINT := go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 EACH = for module in $(MODULES); do (cd $$module && $(1)) || exit 1; done
 
-.PHONY: test test-modules lint trial soak bench fuzz
+.PHONY: test test-modules lint trial simulate soak bench fuzz
 
 # Every module's tests, with the race detector and real databases.
 test:
@@ -23,6 +23,13 @@ lint:
 SEED ?= 1
 trial:
 	$(POSTGRES) go -C internal/trials test -count=1 -v -timeout 40m -run '^TestTrial$$' ./chaos -full -seed $(SEED)
+
+# Random histories of the inbox against a model, each with its own seed from SEED on.
+SQLITE ?= 10000
+POSTGRESQL ?= 1000
+simulate:
+	$(POSTGRES) go -C internal/trials test -count=1 -v -cpu 1 -timeout 2h -run '^TestSimulation$$' ./simulation \
+		-seed $(SEED) -sqlite $(SQLITE) -postgresql $(POSTGRESQL) $(FLAGS)
 
 # A million mixed deliveries over loopback.
 soak:

@@ -1,0 +1,435 @@
+package simulation
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
+)
+
+// step is one thing that can happen in the storm. It is given a document to happen to.
+type step struct {
+	name   string
+	weight int
+	take   func(*world, *document)
+}
+
+// usualSteps are in every history.
+var usualSteps = []step{
+	{"an event happens", 22, (*world).happen},
+	{"the provider tries again", 12, (*world).deliverAgain},
+	{"Check", 16, func(w *world, _ *document) { w.check() }},
+	{"Track", 3, func(w *world, d *document) { w.track(d.record()) }},
+}
+
+// rareSteps are each left out of some histories, so that in others a few of them meet often.
+var rareSteps = []step{
+	{"a sibling forges", 10, (*world).forge},
+	{"the API changes its mood", 6, (*world).changeAPI},
+	{"a commit is doomed", 10, (*world).doom},
+	{"a replica is killed", 1, (*world).crash},
+	{"a clock jumps", 2, (*world).jump},
+	{"the user's code gets a bug", 5, (*world).breakCode},
+	{"the provider deletes a document", 1, (*world).delete},
+	{"a kept PDF is damaged", 1, (*world).damage},
+	{"Track, with a mistake", 2, (*world).miswrite},
+	{"Track, with Done", 2, (*world).setDone},
+	{"Match", 1, (*world).match},
+	{"Sync", 4, (*world).sync},
+	{"Resend", 2, (*world).askToResend},
+	{"Replay", 3, (*world).replay},
+	{"ReplayAll", 2, (*world).replayAll},
+	{"Retry", 3, (*world).retry},
+	{"Dismiss", 4, (*world).dismiss},
+	{"Release", 2, (*world).release},
+	{"Erase", 2, (*world).erase},
+	{"Export", 1, (*world).export},
+	{"Migrate", 1, (*world).migrate},
+}
+
+// storm is the part of a history in which anything can fail. The steps of one round overlap.
+func (w *world) storm() {
+	var deck []step
+	for i, s := range slices.Concat(usualSteps, rareSteps) {
+		if i < len(usualSteps) || w.chance(60) {
+			deck = append(deck, slices.Repeat([]step{s}, s.weight)...)
+		}
+	}
+	cast := []*document{w.createDocument(nil)}
+	rounds, importAt := 4+w.random.IntN(8), w.random.IntN(100)
+	for round := 0; round < rounds && w.breach == nil; round++ {
+		if round == importAt {
+			cast = append(cast, w.importDocuments()...)
+		}
+		isOpen := func(d *document) bool { return !d.status().Final() }
+		if len(cast) < 4 && w.chance(map[bool]int{true: 20, false: 60}[slices.ContainsFunc(cast, isOpen)]) {
+			cast = append(cast, w.createDocument(cast[0]))
+		}
+		focus := pick(w, cast[len(cast)-1], pick(w, cast...))
+		for range 1 + w.random.IntN(6) {
+			s := pick(w, deck...)
+			w.count("step", s.name)
+			s.take(w, pick(w, focus, focus, pick(w, cast...)))
+			w.after(time.Duration(w.random.Int64N(int64(pick(w, 50*time.Millisecond, time.Second, 4*time.Second)))))
+		}
+		if w.audit(cast); w.chance(10) {
+			w.problems()
+		}
+		w.pass(pick(w, time.Second, time.Second, time.Minute, 6*time.Minute, 6*time.Minute, time.Hour, 25*time.Hour, pick(w, day, 8*day, 31*day)))
+		if w.chance(40) {
+			w.setAPI(apiWell)
+		}
+	}
+}
+
+func (w *world) pass(d time.Duration) {
+	w.note(nil, "%v pass", d)
+	w.after(d)
+}
+
+// createDocument may reuse the external id of the first. The service tracks most of its own at once.
+func (w *world) createDocument(first *document) *document {
+	owner, externalID := us, ""
+	if first != nil && w.chance(50) {
+		if externalID = first.externalID; w.Sibling && w.chance(50) {
+			owner = sibling
+		}
+	}
+	d, record := w.newDocument(owner, externalID).record()
+	d.notInBooks = w.chance(10)
+	w.note(d, "it is created for %s, with the external id %s", d.owner, d.externalID)
+	if w.chance(85) && (!w.Adopt || w.chance(40)) {
+		record.ID = pick(w, d.number, d.number, d.number, d.number, 0)
+		if w.track(d, record); w.chance(70) {
+			w.settle()
+		}
+	}
+	return d
+}
+
+// importDocuments tracks many old ones at once, and returns the few that later steps may touch.
+func (w *world) importDocuments() []*document {
+	w.count("step", "an import")
+	var docs []*document
+	var records []inbox.Request
+	for range 24 {
+		d, record := w.newDocument(us, "").record()
+		if len(docs) < 3 {
+			d.happened = pick(w, []event{signed, completed}, []event{signed, completed}, []event{{events.TypeDocRefused, signers[0]}})
+		} else {
+			d.happened = []event{{kind: events.TypeDocExpired}}
+		}
+		d.past, d.mayBeTracked, d.externalIDs = slices.Clone(d.happened), true, []string{d.externalID}
+		w.note(d, "it is imported, long after %v", d.past)
+		docs, records = append(docs, d), append(records, record)
+	}
+	w.imported = true
+	tracked := false
+	for ; !tracked; w.settle() {
+		w.call(nil, "Track an import", func(ctx context.Context, box *inbox.Inbox) error { return box.Track(ctx, records...) },
+			func(_ *call, err error) { tracked = err == nil })
+	}
+	return docs[:2]
+}
+
+func (w *world) happen(d *document) {
+	signer := pick(w, signers...)
+	view, refusal := event{events.TypeDocViewed, signer}, event{events.TypeDocRefused, signer}
+	choices := [][]event{{{kind: pick(w, events.TypeDocCanceled, events.TypeDocExpired)}}}
+	if !d.has(refusal) {
+		choices = append(choices, []event{view}, []event{refusal}, []event{refusal})
+	}
+	if !slices.ContainsFunc(d.happened, func(e event) bool { return e.kind == events.TypeDocRefused }) {
+		choices = append(choices, []event{signed, completed}, []event{signed, completed})
+	}
+	if d.status().Final() || d.deleted {
+		w.deliverAgain(d)
+		return
+	}
+
+	list := pick(w, choices...)
+	d.happened = append(d.happened, list...)
+	for _, e := range list {
+		l, journey := w.announce(d, e), pick(w, "sent", "sent", "sent", "late", "lost")
+		w.count("webhook", journey)
+		w.note(d, "%v happens, and its webhook is %s", e, journey)
+		if l.due = journey != "lost"; journey == "sent" {
+			w.deliver(l)
+		}
+	}
+}
+
+// deliverAgain sends a letter that is due or, if there is none, repeats one.
+func (w *world) deliverAgain(d *document) {
+	var due, old []*letter
+	for _, l := range w.letters {
+		if l.doc == d && l.due {
+			due = append(due, l)
+		} else if l.doc == d && l.arrived && !l.forged {
+			old = append(old, l)
+		}
+	}
+	if len(due) > 0 {
+		w.deliver(pick(w, due...))
+	} else if len(old) > 0 {
+		w.count("webhook", "repeated")
+		w.deliver(pick(w, old...))
+	}
+}
+
+// forge sends any event, true or not, with a reason or a link of the sibling's own.
+func (w *world) forge(d *document) {
+	if !w.Sibling {
+		return
+	}
+	refusal := event{events.TypeDocRefused, pick(w, signers...)}
+	e := pick(w, refusal, refusal, refusal, signed, completed, event{kind: events.TypeDocCanceled}, event{events.TypeDocViewed, refusal.signer})
+	if len(d.happened) > 0 && w.chance(40) {
+		e = pick(w, d.happened...)
+	}
+	l := &letter{doc: d, event: e, key: pick(w, accountKey, accountKey, accountKey, sibling), owner: pick(w, us, us, us, sibling), link: "planted", forged: true}
+	if e.kind == events.TypeDocRefused {
+		l.reason = fmt.Sprint("planted reason ", len(w.letters))
+	}
+	w.deliver(w.seal(l))
+}
+
+func (w *world) deliver(l *letter) {
+	d := l.doc
+	if !l.arrived {
+		l.arrived, l.firstSent = true, time.Now()
+	}
+	d.unlocked = d.unlocked || d.isTrue(l.event)
+	isEvidence := !l.forged && d.tracked && !d.miswritten && l.kind != events.TypeDocViewed
+	status := 0
+	w.call(d, "Dispatch "+l.String(), func(ctx context.Context, box *inbox.Inbox) error {
+		if status = box.Dispatch(ctx, l.body, l.header).StatusCode; status != 200 {
+			return fmt.Errorf("status %d", status)
+		}
+		return nil
+	}, func(c *call, err error) {
+		if l.kind == events.TypeDocViewed && (err == nil || c.troubled) {
+			d.views++
+		}
+		if !errors.Is(err, errDead) {
+			w.count("answer", fmt.Sprint(status, map[bool]string{true: " to a forgery"}[l.forged]))
+			w.expect(slices.Contains([]int{200, 403, 503}, status), d, "a signed delivery gets 200, 403 or 503", status)
+		}
+		if err == nil {
+			l.acknowledged, l.due, l.mustStay = true, false, l.mustStay || isEvidence && !d.miswritten
+		}
+	})
+}
+
+func (w *world) changeAPI(*document) {
+	w.setAPI(pick(w, apiWell, apiSlow, apiSlow, apiSlow, apiSilent, apiDown, apiDown, apiUnreachable, apiLimiting, apiLimiting, apiClosed, apiRevoked))
+}
+
+func (w *world) setAPI(mood apiMood) {
+	if w.api != mood {
+		w.api = mood
+		w.note(nil, "the API is %s", mood)
+	}
+}
+
+func (w *world) doom(*document) {
+	r := w.anyReplica()
+	r.fate, r.commits = pick(w, fates...), 1+w.random.IntN(pick(w, 3, 15))
+}
+
+func (w *world) crash(*document) {
+	r := w.anyReplica()
+	w.note(nil, "%s is killed", r.name)
+	r.kill()
+}
+
+func (w *world) jump(*document) {
+	w.setClock(w.random.IntN(w.Replicas), pick(w, 0, 0, -time.Hour, 10*time.Minute, 2*day, 31*day))
+}
+
+func (w *world) setClock(slot int, skew time.Duration) {
+	if w.skews[slot] == skew {
+		return
+	}
+	w.skews[slot], w.ranAhead = skew, w.ranAhead || skew > day
+	name := "a replica that has yet to start"
+	if r := w.replicas[slot]; r != nil {
+		name = r.name
+		r.skew.Store(int64(skew))
+	}
+	w.note(nil, "the clock of %s, and of any in its place, is %v ahead", name, skew)
+}
+
+func (w *world) breakCode(d *document) {
+	d.bug, d.bugIn = pick(w, bugs...), pick(w, "", "", events.TypeDocRefused, events.TypeDocCompleted, events.TypeDocSigned)
+	d.adoptFails, d.putFails = w.chance(30), w.chance(30)
+	w.note(d, "the user's code has defects: %+v", d.defects)
+}
+
+func (w *world) delete(d *document) {
+	if d.past == nil {
+		d.deleted = true
+		w.note(d, "the provider deletes it")
+	}
+}
+
+func (w *world) damage(d *document) {
+	if pdf := d.seen.PDF; pdf != nil && !d.deleted {
+		w.archive[pdf.Name] = []byte("damaged")
+		w.note(d, "its PDF is damaged in the archive")
+	}
+}
+
+// record returns d with what Track should be told of it.
+func (d *document) record() (*document, inbox.Request) {
+	return d, inbox.Request{ID: d.number, Token: d.token, ExternalID: d.externalID}
+}
+
+func (w *world) track(d *document, r inbox.Request) {
+	if d.owner != us || d.tracking {
+		return
+	}
+	d.tracking, d.mayBeTracked, d.mayBeDone, d.externalIDs = true, true, d.mayBeDone || r.Done, append(d.externalIDs, r.ExternalID)
+	w.call(d, fmt.Sprintf("Track number %d, external id %s, Done %v", r.ID, r.ExternalID, r.Done),
+		func(ctx context.Context, box *inbox.Inbox) error { return box.Track(ctx, r) },
+		func(_ *call, err error) {
+			if d.tracking = false; err == nil {
+				d.tracked, d.done, d.externalIDs = true, d.done || r.Done, []string{r.ExternalID}
+			}
+		})
+}
+
+func (w *world) miswrite(d *document) {
+	_, r := d.record()
+	if d.miswritten = true; w.chance(50) {
+		r.ID = wrongNumber
+	} else {
+		r.ExternalID = "mistyped-" + d.name
+	}
+	w.track(d, r)
+}
+
+func (w *world) setDone(d *document) {
+	_, r := d.record()
+	r.Done = true
+	w.track(d, r)
+}
+
+func (w *world) check() {
+	w.call(nil, "Check", func(ctx context.Context, box *inbox.Inbox) error { return errorOf(box.Check(ctx)) }, nil)
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func (w *world) migrate(*document) {
+	w.call(nil, "Migrate", func(ctx context.Context, box *inbox.Inbox) error { return box.Migrate(ctx) }, nil)
+}
+
+func (w *world) match(d *document) {
+	w.call(d, "Match", func(ctx context.Context, box *inbox.Inbox) error { return errorOf(box.Match(ctx, d.number)) }, nil)
+}
+
+func (w *world) sync(d *document) {
+	w.call(d, "Sync", func(ctx context.Context, box *inbox.Inbox) error { return errorOf(box.Sync(ctx, d.token)) }, nil)
+}
+
+func (w *world) askToResend(d *document) {
+	w.call(d, "Resend", func(ctx context.Context, box *inbox.Inbox) error { return box.Resend(ctx, d.token) }, nil)
+}
+
+// someType is mostly that of an event which has happened.
+func (w *world) someType(d *document) events.Type {
+	e := pick(w, append([]event{completed}, d.happened...)...)
+	if e.kind == events.TypeDocViewed {
+		return events.TypeDocRefused
+	}
+	return e.kind
+}
+
+func (w *world) replay(d *document) {
+	kind := w.someType(d)
+	d.unlocked = true
+	w.call(d, "Replay "+string(kind), func(ctx context.Context, box *inbox.Inbox) error { return box.Replay(ctx, d.token, kind) }, nil)
+}
+
+func (w *world) replayAll(d *document) {
+	s := inbox.Selection{Type: w.someType(d), From: w.start.Add(-day), To: time.Now().Add(100 * day)}
+	for range pick(w, 1, 2) {
+		w.call(nil, "ReplayAll "+string(s.Type), func(ctx context.Context, box *inbox.Inbox) error { return errorOf(box.ReplayAll(ctx, s)) }, nil)
+	}
+}
+
+func (w *world) retry(d *document) {
+	if w.chance(50) {
+		w.call(nil, "Retry all", func(ctx context.Context, box *inbox.Inbox) error { return errorOf(box.Retry(ctx)) }, nil)
+	} else {
+		w.call(d, "Retry", func(ctx context.Context, box *inbox.Inbox) error { return errorOf(box.Retry(ctx, d.token)) }, nil)
+	}
+}
+
+func (w *world) dismiss(d *document) {
+	note := "spoke to ana" + personal
+	if d.mayBeErased { // Erase promises nothing about a note that a person writes after it.
+		note = "spoke to the customer"
+	}
+	d.dismissed = true
+	w.call(d, "Dismiss", func(ctx context.Context, box *inbox.Inbox) error { return box.Dismiss(ctx, d.token, note) }, nil)
+}
+
+func (w *world) release(d *document) {
+	d.unlocked, d.stopped = true, nil
+	w.call(d, "Release", func(ctx context.Context, box *inbox.Inbox) error { return box.Release(ctx, d.token) }, nil)
+}
+
+// erase is sure of its effect only when it names the token. An external id may be several documents'.
+func (w *world) erase(d *document) {
+	ref := pick(w, d.token, d.token, d.externalID)
+	for _, other := range w.docs {
+		other.mayBeErased = other.mayBeErased || other == d || other.externalID == ref
+	}
+	alone, calls := w.busy == 0, w.calls+1
+	w.call(d, "Erase "+ref, func(ctx context.Context, box *inbox.Inbox) error { return box.Erase(ctx, ref) }, func(_ *call, err error) {
+		if err == nil && ref == d.token {
+			// What was being written during Erase may stay until the next check.
+			d.erased, d.scrubbed = true, d.scrubbed || alone && calls == w.calls
+		}
+	})
+}
+
+func (w *world) export(d *document) {
+	var file bytes.Buffer
+	wasErased := d.scrubbed
+	w.call(d, "Export", func(ctx context.Context, box *inbox.Inbox) error { return box.Export(ctx, &file, d.token) }, func(_ *call, err error) {
+		if err == nil {
+			content, err := unzip(file.Bytes())
+			w.expect(err == nil && bytes.Contains(content, []byte(d.token)), d, "Export writes a whole zip", err)
+			w.expect(!wasErased || !bytes.Contains(content, []byte(personal)), d, "what was erased stays erased", "in an export")
+		}
+	})
+}
+
+// unzip returns the bytes of every file, one after another.
+func unzip(file []byte) ([]byte, error) {
+	z, err := zip.NewReader(bytes.NewReader(file), int64(len(file)))
+	if err != nil {
+		return nil, err
+	}
+	var all bytes.Buffer
+	for _, f := range z.File {
+		r, err := f.Open()
+		if err == nil {
+			_, err = io.Copy(&all, r)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all.Bytes(), nil
+}
