@@ -166,4 +166,10 @@ func isLocked(err error) bool {
 }
 
 // poolOf returns the connections of one replica.
-func (d *database) poolOf(r *replica) *sql.DB { return sql.OpenDB(connector{d, r}) }
+func (d *database) poolOf(r *replica) *sql.DB {
+	db := sql.OpenDB(connector{d, r})
+	// Closing a statement waits for the mutex of each connection that has prepared it. If
+	// another goroutine slept on that connection meanwhile, the fake clock would stop.
+	db.SetMaxIdleConns(0)
+	return db
+}

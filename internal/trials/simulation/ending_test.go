@@ -105,7 +105,7 @@ func (w *world) owesPDF(d *document) bool {
 }
 
 func (w *world) isStray(d *document) bool {
-	return d.owner == us && !d.tracked && !d.disowned && slices.ContainsFunc(w.letters, func(l *letter) bool {
+	return d.owner == us && !d.tracked && !d.disowned && !d.dismissed && slices.ContainsFunc(w.letters, func(l *letter) bool {
 		return l.doc == d && !l.forged && l.acknowledged && endings[l.kind] != ""
 	})
 }

@@ -208,7 +208,7 @@ func (w *world) auditLetters(d *document, fresh []*run) {
 		if i := slices.IndexFunc(d.seen.Deliveries, func(s inbox.Delivery) bool { return s.Signature == l.header }); i >= 0 {
 			stored = d.seen.Deliveries[i]
 		}
-		mayHaveExpired := !l.mustStay && (w.ranAhead || time.Since(l.firstSent) > 29*day)
+		mayHaveExpired := (!l.mustStay || d.miswritten) && (w.ranAhead || time.Since(l.firstSent) > 29*day)
 		if l.acknowledged && !mayHaveExpired {
 			whole := bytes.Equal(stored.Body, l.body) || stored.Body == nil && d.mayBeErased
 			w.expect(stored.Arrivals > 0 && whole, d, "every delivery that got 200 is stored", l)

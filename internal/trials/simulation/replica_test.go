@@ -167,7 +167,7 @@ func (w *world) call(doc *document, name string, do func(context.Context, *inbox
 	go func() {
 		w.soon(labelOf(ctx, "start"))
 		err := do(ctx, r.box)
-		w.after(time.Microsecond)
+		w.after(time.Duration(c.id) * time.Microsecond) // Calls that waited for one thing return together.
 		switch {
 		case r.dead:
 			err, c.troubled = errDead, true

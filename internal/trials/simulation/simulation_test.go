@@ -14,6 +14,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -46,6 +47,11 @@ func newStage(t *testing.T, dialect inbox.Dialect) *stage {
 // play runs one history in a bubble, where time passes only while every goroutine waits.
 func (s *stage) play(t *testing.T, seed uint64) (w *world) {
 	s.database.empty(t)
+	watchdog := time.AfterFunc(time.Minute, func() {
+		debug.SetTraceback("all")
+		panic(fmt.Sprint("the fake clock has stopped, or a call never returns, under the seed ", seed))
+	})
+	defer watchdog.Stop()
 	synctest.Test(t, func(*testing.T) {
 		w = newWorld(s, seed)
 		defer w.close()

@@ -207,7 +207,7 @@ func (w *world) deliver(l *letter) {
 		l.arrived, l.firstSent = true, time.Now()
 	}
 	d.unlocked = d.unlocked || d.isTrue(l.event)
-	isEvidence := !l.forged && d.tracked && !d.miswritten && l.kind != events.TypeDocViewed
+	isEvidence := !l.forged && d.tracked && l.kind != events.TypeDocViewed
 	status := 0
 	w.call(d, "Dispatch "+l.String(), func(ctx context.Context, box *inbox.Inbox) error {
 		if status = box.Dispatch(ctx, l.body, l.header).StatusCode; status != 200 {
@@ -223,7 +223,7 @@ func (w *world) deliver(l *letter) {
 			w.expect(slices.Contains([]int{200, 403, 503}, status), d, "a signed delivery gets 200, 403 or 503", status)
 		}
 		if err == nil {
-			l.acknowledged, l.due, l.mustStay = true, false, l.mustStay || isEvidence && !d.miswritten
+			l.acknowledged, l.due, l.mustStay = true, false, l.mustStay || isEvidence
 		}
 	})
 }

@@ -79,12 +79,12 @@ func (r *replica) receive(ctx context.Context, e events.Event) error {
 	if w.after(0); r.dead {
 		return errDead
 	}
+	run := w.startRun(callOf(ctx), e)
 	w.busy++
 	defer func() {
-		w.after(0)
+		w.after(time.Duration(run.id) * time.Microsecond)
 		w.busy--
 	}()
-	run := w.startRun(callOf(ctx), e)
 	d, b := run.doc, noBug
 	if d.bug != "" && (d.bugIn == "" || d.bugIn == run.kind) {
 		b = d.bug
