@@ -37,7 +37,9 @@ func (r *rules) decide(f *facts) decision {
 	case f.record == nil:
 		return r.decideUntracked(f, list)
 	case f.cause == byReplay:
-		return r.decideSource(f, list)
+		d := r.decideSource(f, list)
+		d.completed = d.step == stepRun && f.task.name == completedName && !f.record.Done && !f.marks.has(completedName)
+		return d
 	case f.record.Done:
 		return over(OutcomeIgnored, webhook.ErrSkip)
 	}

@@ -79,7 +79,7 @@ type vitals struct {
 
 const (
 	theProblems = ` FROM sonarsign_tasks WHERE name = @name AND` + isProblem
-	recentFinds = ` FROM sonarsign_events e WHERE name = @name AND source = 'check' AND processed_at > @recent `
+	recentFinds = ` FROM sonarsign_events e WHERE name = @name AND source = 'check' AND processed_at > @recent AND processed_at <= @now `
 	missed      = recentFinds + `AND NOT EXISTS (SELECT 1 FROM sonarsign_deliveries d WHERE d.name = @name AND d.envelope = e.envelope
 		AND d.event = CASE WHEN e.event = 'doc_signed' THEN 'doc_completed' ELSE e.event END AND d.standing <> 'contradicted') `
 

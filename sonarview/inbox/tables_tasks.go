@@ -150,11 +150,16 @@ func (t *tables) take(ctx context.Context, condition string, a args, l lease) (l
 	return list, nil
 }
 
-// pullBack makes due what a clock that ran ahead has put beyond the horizon.
+// pullBack makes due what a clock that ran ahead has put beyond the horizon, and shows
+// the problems that it has dated there, which may have no due time.
 func (t *tables) pullBack(ctx context.Context, horizon moment) error {
-	_, err := t.repeat(ctx, "correcting the schedule", onTasks(`UPDATE sonarsign_tasks SET due_at = @now, stamp = @stamp,
-		problem_at = CASE WHEN problem_at > @now THEN @now ELSE problem_at END`, isScheduled+`AND due_at > @horizon`),
-		args{"horizon": horizon, "stamp": newStamp()})
+	const doing = "correcting the schedule"
+	a := args{"horizon": horizon, "stamp": newStamp()}
+	_, err := t.repeat(ctx, doing, onTasks(`UPDATE sonarsign_tasks SET due_at = @now, stamp = @stamp`, isScheduled+`AND due_at > @horizon`), a)
+	if err == nil {
+		_, err = t.repeat(ctx, doing, onTasks(`UPDATE sonarsign_tasks SET problem_at = @now, stamp = @stamp`,
+			`name = @name AND problem <> '' AND NOT dismissed AND problem_at > @horizon`), a)
+	}
 	return err
 }
 
