@@ -26,7 +26,11 @@ func says(err error, text string) bool { return err != nil && strings.Contains(e
 func NoTable(err error) bool { return code(err) == "42P01" || says(err, "no such table") }
 
 // readOnly is true on a connection that still leads to the old primary after a failover.
-func readOnly(err error) bool { return code(err) == "25006" }
+// lib/pq begins with READ WRITE, which a standby calls unsupported.
+func readOnly(err error) bool {
+	const readOnlyTransaction, unsupported = "25006", "0A000"
+	return code(err) == readOnlyTransaction || code(err) == unsupported
+}
 
 // contended reports whether err says only that another writer was in the way.
 func contended(err error) bool {
@@ -58,7 +62,7 @@ func whileContended(ctx context.Context, try func() error) error {
 // one. A database that is really read-only would cost a new connection each time, so
 // that gets few tries.
 func onGoodConn(ctx context.Context, try func() error) error {
-	const readOnlyTries = 4
+	const readOnlyTries = 5 // one more than pgx's smallest default pool
 	for n := 1; ; n++ {
 		err := try()
 		again := errors.Is(err, driver.ErrBadConn) && n < unlimited || readOnly(err) && n < readOnlyTries

@@ -62,6 +62,8 @@ func (r *rules) decideTracked(f *facts, list verdicts) decision {
 		return over(OutcomeRejected, list[0].err)
 	case f.task.state == stateStopped:
 		return wait(stateStopped, OutcomeIgnored, "", errStopped)
+	case f.oldCompletion && !f.task.exists(): // A stored doc_signed that nothing waits for was dealt with before the upgrade.
+		return over(OutcomeSkipped, webhook.ErrSkip)
 	case !r.takes(f.kind()) && (f.task.name != completedName || f.marks.has(signedName)):
 		// A completion that nobody takes must still be confirmed: it needs its PDF, or a person.
 		return over(OutcomeSkipped, webhook.ErrSkip)
