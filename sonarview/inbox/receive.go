@@ -139,7 +139,7 @@ func (j *job) begin(ctx context.Context, f *facts, s state, problem ProblemKind)
 
 // prepare returns what commits with the receiver's writes.
 func (j *job) prepare(ctx context.Context, f *facts, d decision) (marks.Marker, error) {
-	r := run{record: f.record, name: f.task.name, kind: f.kind(), source: fromCheck, delivery: d.source}
+	r := run{record: f.record, name: f.task.name, kind: f.kind(), first: !f.marks.has(f.task.name), source: fromCheck, delivery: d.source}
 	switch {
 	case j.cause == byReplay:
 		return j.tables.rerun(ctx, r, j.since), nil

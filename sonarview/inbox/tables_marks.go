@@ -22,6 +22,7 @@ type run struct {
 	record   *record
 	name     string
 	kind     events.Type
+	first    bool // the event has no mark yet
 	source   source
 	delivery *delivery // nil unless the source is one
 	filing   filing    // the delivery's
@@ -86,6 +87,7 @@ type rerun struct{ args args }
 func (t *tables) rerun(ctx context.Context, r run, since moment) marks.Marker {
 	a := t.with(actionArgs(ctx, r.record.Token, Action{Kind: ActionReplay, Type: r.kind}))
 	a["mark"], a["since"], a["started"], a["revision"] = r.name, since, true, r.record.revision
+	a["paired"] = r.first // A mark with no line in the history is from before the upgrade.
 	return rerun{a}
 }
 
@@ -103,7 +105,7 @@ func (m rerun) Write(ctx context.Context, tx database.Session, _ bool) (bool, er
 		return false, err
 	}
 	rows, err := tx.ExecWith(ctx, `INSERT INTO sonarsign_events AS e (name, envelope, event, type, source, paired, processed_at, replayed_at)
-		VALUES (@name, @envelope, @mark, @type, 'person', false, @now, @now)
+		VALUES (@name, @envelope, @mark, @type, 'person', @paired, @now, @now)
 		ON CONFLICT (envelope, name, event) DO UPDATE SET replayed_at = excluded.replayed_at WHERE`+mayReplay, []string{insertAction}, m.args)
 	return rows > 0, err
 }
