@@ -123,6 +123,10 @@ func (l eventList) has(name string) bool {
 	return l != "" && slices.Contains(strings.Fields(string(l)), name)
 }
 
+func (l eventList) ofType(t events.Type) []string {
+	return slices.DeleteFunc(strings.Fields(string(l)), func(name string) bool { return typeOf(name) != t })
+}
+
 // marked reports whether l, an envelope's marks, says that e is done.
 func (l eventList) marked(e events.Event) bool {
 	return l != "" && slices.ContainsFunc(eventkey.Spellings(e.Common().Token), func(token string) bool {

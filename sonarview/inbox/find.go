@@ -67,6 +67,7 @@ func (b *Inbox) search(ctx context.Context, ref string, number sonarview.Request
 // matches returns the tokens that ref names, and the others whose deliveries claim it.
 func (b *Inbox) matches(ctx context.Context, ref string, number sonarview.RequestID) (tokens, claimed []string, err error) {
 	records, err := b.named(ctx, ref)
+	isNamed := len(records) > 0
 	if err == nil && number > 0 {
 		var numbered []record
 		numbered, err = b.tables.numbered(ctx, number)
@@ -80,11 +81,11 @@ func (b *Inbox) matches(ctx context.Context, ref string, number sonarview.Reques
 			tokens = append(tokens, r.Token)
 		}
 	}
-	if len(tokens) == 0 {
+	if !isNamed {
 		if known, err := b.tables.knows(ctx, cleanToken(ref)); err != nil {
 			return nil, nil, err
 		} else if known {
-			tokens = []string{cleanToken(ref)}
+			tokens = append(tokens, cleanToken(ref))
 		}
 	}
 

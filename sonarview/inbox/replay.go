@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
@@ -29,12 +28,32 @@ func (b *Inbox) Replay(ctx context.Context, ref string, t events.Type) error {
 	_, err := b.onEach(ctx, []string{ref}, func(p *pass, r *record, tally *sweep.Tally) error {
 		j := p.job(r.Token, byReplay, tally)
 		j.since = math.MaxInt64
-		names, err := j.replayable(ctx, r, t)
-		for _, name := range names {
-			err = errors.Join(err, j.replay(ctx, name))
-		}
-		return err
+		return j.replayType(ctx, r, t)
 	})
+	return err
+}
+
+// RunIgnored runs the true events of one type that Done has kept from running. Unlike
+// [Inbox.Replay], it does nothing if one of that type has a mark, so it is safe to call it
+// again, or twice at once. The report's Replayed counts those that ran.
+func (b *Inbox) RunIgnored(ctx context.Context, ref string, t events.Type) (Report, error) {
+	if err := checkMarkedType(t); err != nil {
+		return Report{}, err
+	}
+	return b.onEach(ctx, []string{ref}, func(p *pass, r *record, tally *sweep.Tally) error {
+		f, err := b.tables.facts(ctx, r.Token, taskCheck)
+		if err != nil || !r.Done || len(f.marks.ofType(t)) > 0 {
+			return err
+		}
+		return p.job(r.Token, byReplay, tally).replayType(ctx, r, t) // Its since is 0, so a run that wins the mark's lock stops the other.
+	})
+}
+
+func (j *job) replayType(ctx context.Context, r *record, t events.Type) error {
+	names, err := j.replayable(ctx, r, t)
+	for _, name := range names {
+		err = errors.Join(err, j.replay(ctx, name))
+	}
 	return err
 }
 
@@ -45,7 +64,7 @@ func (j *job) replayable(ctx context.Context, r *record, t events.Type) (names [
 	if err != nil {
 		return nil, err
 	}
-	marked := slices.DeleteFunc(strings.Fields(string(f.marks)), func(name string) bool { return typeOf(name) != t })
+	marked := f.marks.ofType(t)
 	candidates := slices.Compact(slices.Sorted(slices.Values(marked)))
 	if len(marked) == 0 {
 		if candidates, err = j.tables.storedEvents(ctx, j.token, t); err != nil {

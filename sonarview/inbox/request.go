@@ -36,7 +36,7 @@ type Request struct {
 	Organization string
 	// Done says that your system is finished with it. The inbox stores its
 	// deliveries, but runs no receiver and makes no check. It cannot be undone; if
-	// you set it by mistake, [Inbox.Replay] runs an event.
+	// you set it by mistake, [Inbox.RunIgnored] runs an event.
 	Done bool
 }
 

@@ -16,7 +16,7 @@ import (
 //
 // With Options.Archive, it keeps the PDF of any completed signature request, and fetches
 // one again that is missing or damaged. For one that is Done, that is all it does, and
-// the report's Checked is 0; see [Inbox.Replay].
+// the report's Checked is 0; see [Inbox.RunIgnored].
 func (b *Inbox) Sync(ctx context.Context, ref string) (Report, error) {
 	return b.onEach(ctx, []string{ref}, func(p *pass, r *record, tally *sweep.Tally) error {
 		if err := b.tables.recordAction(ctx, r.Token, Action{Kind: ActionSync}); err != nil {
