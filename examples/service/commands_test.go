@@ -34,7 +34,8 @@ func TestImportKeepsTheMarksOfALedger(t *testing.T) {
 	existing("settled", "t")
 	existing("missed", "0")
 	marked := existing("marked", "FALSE")
-	testkit.Must(t, once.Receive(t.Context(), &events.DocCompleted{Base: events.Base{Type: events.TypeDocCompleted, Envelope: marked.Envelope}}))
+	completion := &events.DocCompleted{Base: events.Base{Type: events.TypeDocCompleted, Envelope: marked.Envelope}}
+	testkit.Must(t, once.Receive(t.Context(), completion))
 
 	for _, name := range []string{"import", "adopt"} {
 		out, err := s.try(rows, name)

@@ -63,7 +63,9 @@ func TestDocumentMadeByHandIsAdopted(t *testing.T) {
 
 	ours := s.provider.Create(sonarviewtest.Document{ExternalID: "order-1"})
 	testkit.Must(t, s.provider.Complete(ours.ID))
-	for _, d := range []sonarviewtest.Document{{ExternalID: "order-2", Organization: "org-sister"}, {ExternalID: "last-year"}, {ExternalID: "staging-1"}} {
+	for _, d := range []sonarviewtest.Document{
+		{ExternalID: "order-2", Organization: "org-sister"}, {ExternalID: "last-year"}, {ExternalID: "staging-1"},
+	} {
 		testkit.Must(t, s.provider.Complete(s.provider.Create(d).ID))
 	}
 	testkit.Equal(t, s.provider.Pending(), 0)
@@ -94,7 +96,8 @@ func TestReplayRepairsAndDoublesNothing(t *testing.T) {
 	s.serve()
 	signed := s.order("order-1")
 	refused := s.order("order-2", events.Person{Name: "Ana", Email: "casa@example.com"}, events.Person{Name: "Rui", Email: "casa@example.com"})
-	testkit.Must(t, errors.Join(s.provider.Complete(signed.ID), s.provider.Refuse(refused.ID, 0, "No."), s.provider.Refuse(refused.ID, 1, "Never.")))
+	testkit.Must(t, s.provider.Complete(signed.ID))
+	testkit.Must(t, errors.Join(s.provider.Refuse(refused.ID, 0, "No."), s.provider.Refuse(refused.ID, 1, "Never.")))
 	want := []string{"order-1 doc_completed", "order-2 doc_refused Never.", "order-2 doc_refused No."}
 	testkit.Equal(t, s.history(), want)
 

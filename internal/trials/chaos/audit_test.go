@@ -148,7 +148,7 @@ func (f *fleet) temporaryFiles() (list []string) {
 	return list
 }
 
-// auditExports checks the zips of about 100 completions.
+// auditExports checks the zips of about 100 completions, spread over the stories.
 func (f *fleet) auditExports(stories []story, v *verdict) {
 	for i, s := range stories {
 		if i%(len(stories)/150) == 0 && s.end == events.StatusCompleted && !s.closedByHand && f.checkExport(s) != nil {
@@ -169,7 +169,8 @@ func (f *fleet) checkExport(s story) error {
 	sums, _ := fs.ReadFile(export, "SHA256SUMS")
 	for _, entry := range export.File {
 		content, err := fs.ReadFile(export, entry.Name)
-		if err != nil || entry.Name != "SHA256SUMS" && !strings.Contains(string(sums), fmt.Sprintf("%x  %s\n", sha256.Sum256(content), entry.Name)) {
+		listed := strings.Contains(string(sums), fmt.Sprintf("%x  %s\n", sha256.Sum256(content), entry.Name))
+		if err != nil || !listed && entry.Name != "SHA256SUMS" {
 			return errors.Join(os.ErrInvalid, err)
 		}
 	}
