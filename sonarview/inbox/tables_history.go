@@ -63,10 +63,11 @@ func (t *tables) claimants(ctx context.Context, externalID string, withBody bool
 		func(c *claimant) []any { return []any{&c.token, &c.envelope} })
 }
 
-// knows reports whether a token has a delivery, a task or an erasure.
+// knows reports whether a token has a delivery, a task, an action or an erasure.
 func (t *tables) knows(ctx context.Context, token string) (bool, error) {
 	return queryOne(ctx, t, "finding the token", `SELECT`+isErased+`
 		OR EXISTS (SELECT 1 FROM sonarsign_deliveries WHERE`+thisEnvelope+`)
+		OR EXISTS (SELECT 1 FROM sonarsign_actions WHERE`+thisEnvelope+`)
 		OR EXISTS (SELECT 1 FROM sonarsign_tasks WHERE`+thisEnvelope+`)`, about(token), database.Column[bool])
 }
 
