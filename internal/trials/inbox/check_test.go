@@ -142,7 +142,9 @@ func TestWorkThatAReplicaNeverFinishesIsTakenOver(t *testing.T) {
 
 		testkit.Equal(t, w.check().Checked, 0)
 		w.pass(time.Hour)
-		testkit.Equal(t, w.check().Recovered, 1)
+		w.check()
+		w.eventually("another worker", func() bool { return !w.history("loan-1").Open }) // It may be one of the frozen replica's.
+		testkit.Equal(t, w.effects(), 1)
 
 		close(wake)
 		<-ended
@@ -298,5 +300,57 @@ func TestProgressFollowsTheCheck(t *testing.T) {
 		w.loans(3)
 		w.check()
 		testkit.Equal(t, checked, []int{1, 2, 3})
+	})
+}
+
+func TestARequestThatTheProviderDeletedClosesOnlyIfItsEndingIsDone(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		paid, open := w.loan("paid"), w.loan("open")
+		w.must(w.Complete(paid.ID))
+		w.intercept(answering(404))
+		w.attempt()
+		testkit.Equal(t, w.history("paid").Open, false)
+		problem := only(t, w.problems())
+		testkit.Equal(t, problem.Token, open.Token)
+		testkit.Equal(t, problem.Kind, inbox.ProblemNotFound)
+		testkit.Contains(t, problem.Failure, "deleted", "Done")
+	})
+}
+
+func TestAClockThatRanAheadOnceDelaysNoCheck(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		lost, failed := w.loan("lost"), w.loan("failed")
+		w.failWith(errBug)
+		w.must(w.Cancel(failed.ID))
+		w.ahead.Add(int64(30 * day))
+		w.attempt()
+		w.ahead.Add(int64(-30 * day))
+
+		w.failWith(nil)
+		w.completeUnheard(lost)
+		w.check()
+		w.checkFor(day+time.Hour, 5*time.Hour)
+		testkit.Equal(t, w.effectsOf(events.TypeDocCompleted), times(1, lost))
+		testkit.Equal(t, w.effectsOf(events.TypeDocCanceled), times(1, failed))
+		w.wantProblems()
+	})
+}
+
+func TestRunningReceiversGetTheirTimeWhenRunEnds(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		w.completeUnheard(w.loan("loan-1"))
+		ctx, stop := context.WithCancel(w.ctx)
+		defer stop()
+		w.beforeEach(func(ctx context.Context, _ events.Event) error {
+			stop()
+			select {
+			case <-ctx.Done():
+			case <-time.After(100 * time.Millisecond): // This is time for a cancellation to arrive.
+			}
+			return ctx.Err()
+		})
+		testkit.ErrorIs(t, w.Run(ctx), context.Canceled)
+		testkit.Equal(t, w.effects(), 1)
+		w.wantProblems()
 	})
 }

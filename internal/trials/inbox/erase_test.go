@@ -2,6 +2,7 @@ package inbox_test
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/internal/trials/rig"
+	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 )
@@ -111,5 +114,78 @@ func TestAReceiverMayEraseItsOwnEnvelope(t *testing.T) {
 		testkit.Equal(t, w.effects(), 1)
 		testkit.Equal(t, w.delivery("loan-1").Outcome, inbox.OutcomeProcessed)
 		testkit.Omits(t, w.dump(), ana.Name)
+	})
+}
+
+func TestEraseFindsABodyByTheExternalIDThatItStates(t *testing.T) {
+	onEachStore(t, setup{proven: true}, func(t *testing.T, w *world) {
+		bare, untracked := w.create("C1"), w.create("C2")
+		w.track(inbox.Request{Token: bare.Token})
+		w.must(errors.Join(w.Cancel(bare.ID), w.Cancel(untracked.ID)))
+		w.must(errors.Join(w.Erase(w.ctx, "C1"), w.Erase(w.ctx, "C2")))
+		testkit.Omits(t, w.dump(), ana.Name, ana.Email)
+	})
+}
+
+func TestEraseOfAUUIDKeepsNoLaterBody(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		r := w.create("loan-1")
+		testkit.ErrorIs(t, w.Erase(w.ctx, "loan-1"), inbox.ErrNotFound)
+		w.must(w.Erase(w.ctx, strings.ToUpper(r.Token)))
+		w.must(w.View(r.ID, 0))
+		w.track(recordOf(r))
+		w.must(w.Complete(r.ID))
+		takeOne[*events.DocCompleted](w)
+		testkit.Omits(t, w.dump(), ana.Name, ana.Email)
+	})
+}
+
+// fillWithNames stores Ana's name in bodies, errors and notes.
+func (w *world) fillWithNames() []sonarview.Request {
+	w.t.Helper()
+	w.failWith(errors.New("cannot pay " + ana.Name))
+	list := w.loans(4)
+	for i, r := range list {
+		w.must(w.Refuse(r.ID, 0, strings.Repeat(ana.Name, 1+i*i*100))) // The larger ones take several pages.
+		w.must(w.Dismiss(w.ctx, r.Token, "called "+ana.Name))
+	}
+	return list
+}
+
+func TestPostgreSQLKeepsNoStatisticsOnPersonalColumns(t *testing.T) {
+	onEachStore(t, setup{stores: []string{"pgxstore"}}, func(t *testing.T, w *world) {
+		w.fillWithNames()
+		w.wantNoNameInStatistics()
+		testkit.Contains(t, w.dump(), ana.Name)
+	})
+}
+
+func (w *world) wantNoNameInStatistics() {
+	w.t.Helper()
+	for _, table := range w.selectAll(`SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`) {
+		rig.Exec(w.t, w.db, `ANALYZE `+table)
+	}
+	statistics := strings.Join(w.selectAll(`SELECT s::text FROM pg_stats s WHERE schemaname = current_schema()`), "\n")
+	testkit.Contains(w.t, statistics, "sonarsign_deliveries")
+	testkit.Omits(w.t, statistics, ana.Name, hex.EncodeToString([]byte(ana.Name)))
+}
+
+// fileHas reports whether SQLite's main file holds a text after a checkpoint. Another program
+// reads it, since closing the file in this one would drop SQLite's locks.
+func (w *world) fileHas(text string) bool {
+	w.t.Helper()
+	rig.Exec(w.t, w.db, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	return strings.Contains(rig.Run(w.t, "", nil, "cat", w.database.Path), text)
+}
+
+func TestErasedNamesLeaveSQLitesFile(t *testing.T) {
+	onEachStore(t, setup{only: dedupe.SQLite}, func(t *testing.T, w *world) {
+		w.store.DB.SetMaxIdleConns(0) // No connection can profit from the settings of an earlier one.
+		list := w.fillWithNames()
+		testkit.Equal(t, w.fileHas(ana.Name), true)
+		for _, r := range list {
+			w.must(w.Erase(w.ctx, r.Token))
+		}
+		testkit.Equal(t, w.fileHas(ana.Name), false)
 	})
 }

@@ -5,9 +5,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
+	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 )
 
 func (w *world) wantAge(what string, at time.Time, want time.Duration) {
@@ -79,5 +81,74 @@ func TestHealthNamesAnUntrackedEndingOfOurs(t *testing.T) {
 		w.check()
 		testkit.ErrorIs(t, w.health().Err(), nil)
 		testkit.Equal(t, w.effects(), 0)
+	})
+}
+
+func (w *world) faults() (kinds []inbox.FaultKind) {
+	w.t.Helper()
+	for _, fault := range w.health().Faults {
+		kinds = append(kinds, fault.Kind)
+	}
+	return kinds
+}
+
+func TestAStrayIsRememberedAfterItsBodyExpires(t *testing.T) {
+	for name, proven := range map[string]bool{"proven": true, "unproven": false} {
+		t.Run(name, func(t *testing.T) {
+			onEachStore(t, setup{proven: proven, stores: bothDatabases}, func(t *testing.T, w *world) {
+				r := w.create("loan-1")
+				w.must(w.Complete(r.ID))
+				w.checkFor(93*day, 31*day)
+				w.wantProblems(inbox.ProblemStray)
+				testkit.Equal(t, w.health().Strays, []string{r.Token})
+				testkit.Equal(t, w.health().HeldBytes > 0, !proven)
+
+				w.track(recordOf(r))
+				w.check()
+				takeOne[*events.DocCompleted](w)
+				w.wantProblems()
+			})
+		})
+	}
+}
+
+func TestHealthSaysWithinHalfAnHourThatTheAPIKeyIsRevoked(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		r := w.loan("loan-1")
+		w.check()
+		w.interceptAll(answering(401))
+		testkit.Equal(t, w.send(r, &events.DocViewed{}), 503)
+		w.restart() // Any replica can tell.
+		w.checkFor(30*time.Minute, 5*time.Minute)
+		testkit.Equal(t, w.faults(), []inbox.FaultKind{inbox.FaultNoKeys})
+		testkit.Contains(t, w.health().Err(), "API key")
+
+		w.interceptAll(nil)
+		w.eventually("the alarm to end", func() bool { w.checkFor(time.Minute, time.Minute); return w.health().Err() == nil })
+	})
+}
+
+func TestHealthSaysWithinHalfAnHourThatTheDatabaseIsReadOnly(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		r := w.loan("loan-1")
+		if w.kind.Dialect == dedupe.SQLite {
+			w.database.Source += "&mode=ro"
+		} else {
+			w.database = w.database.With(t, "default_transaction_read_only", "on")
+		}
+		w.restart()
+		testkit.Equal(t, w.send(r, &events.DocViewed{}), 503)
+		w.checkFor(30*time.Minute, 5*time.Minute)
+		testkit.Equal(t, w.faults(), []inbox.FaultKind{inbox.FaultNoChecks})
+		testkit.Contains(t, w.health().Err(), "writes")
+	})
+}
+
+func TestHealthSaysWithinHalfAnHourThatChecksHaveStopped(t *testing.T) {
+	onEachStore(t, setup{stores: bothDatabases}, func(t *testing.T, w *world) {
+		w.pass(30 * time.Minute)
+		testkit.Equal(t, w.faults(), []inbox.FaultKind{inbox.FaultNoChecks})
+		w.check()
+		w.wantHealthy()
 	})
 }

@@ -1,8 +1,12 @@
 package inbox_test
 
 import (
+	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -193,4 +197,130 @@ func together(n int, fn func(i int) error) error {
 		group.Go(func() error { return fn(i) })
 	}
 	return group.Wait()
+}
+
+// attempt runs a check whose failures the test looks for elsewhere.
+func (w *world) attempt() { _, _ = w.Check(w.ctx) }
+
+// checkFor lets time pass in steps, with a check after each.
+func (w *world) checkFor(total, step time.Duration) {
+	for range total / step {
+		w.pass(step)
+		w.attempt()
+	}
+}
+
+// run starts Run. stop ends its context, and returns its error.
+func (w *world) run() (stop func() error) {
+	ctx, cancel := context.WithCancel(w.ctx)
+	result, box := make(chan error, 1), w.Inbox
+	go func() { result <- box.Run(ctx) }()
+	stop = sync.OnceValue(func() error { cancel(); return <-result })
+	w.t.Cleanup(func() { _ = stop() })
+	return stop
+}
+
+func (w *world) eventually(what string, done func() bool) {
+	w.t.Helper()
+	testkit.Eventually(w.t, 2*time.Minute, what, done)
+}
+
+// sync runs a Sync that must succeed.
+func (w *world) sync(ref string) inbox.Report {
+	w.t.Helper()
+	report, err := w.Sync(w.ctx, ref)
+	w.must(err)
+	return report
+}
+
+func (w *world) retry(refs ...string) int {
+	w.t.Helper()
+	n, err := w.Retry(w.ctx, refs...)
+	w.must(err)
+	return n
+}
+
+func (w *world) problems() (list []inbox.Problem) {
+	w.t.Helper()
+	for problem, err := range w.Problems(w.ctx) {
+		w.must(err)
+		list = append(list, problem)
+	}
+	return list
+}
+
+// wantProblems checks the kinds that Problems lists, in any order, and that Health agrees.
+func (w *world) wantProblems(want ...inbox.ProblemKind) {
+	w.t.Helper()
+	list, health := w.problems(), w.health()
+	var listed, counted []inbox.ProblemKind
+	for _, problem := range list {
+		listed = append(listed, problem.Kind)
+	}
+	for kind, n := range health.Problems {
+		counted = append(counted, slices.Repeat([]inbox.ProblemKind{kind}, n)...)
+	}
+	slices.Sort(listed)
+	slices.Sort(counted)
+	if !slices.Equal(listed, slices.Sorted(slices.Values(want))) || !slices.Equal(counted, listed) {
+		w.t.Errorf("want the problems %v; Health counts %v, and Problems lists %+v", want, health.Problems, list)
+	}
+	if alarmed := health.Err() != nil; alarmed != (len(list)+len(health.Faults) > 0) {
+		w.t.Errorf("Health.Err is %v, with the problems %v and the faults %v", health.Err(), listed, health.Faults)
+	}
+}
+
+func (w *world) wantHealthy() {
+	w.t.Helper()
+	w.wantProblems()
+	testkit.ErrorIs(w.t, w.health().Err(), nil)
+}
+
+// failFor makes the receiver fail for those signature requests alone.
+func (w *world) failFor(list ...sonarview.Request) {
+	failing := times(1, list...)
+	w.beforeEach(func(_ context.Context, e events.Event) error {
+		if failing[e.Common().Token] > 0 {
+			return errBug
+		}
+		return nil
+	})
+}
+
+// observe restarts the replica with Options.Observe, and returns a function that gives the runs so far.
+func (w *world) observe() (runs func() []inbox.Observation) {
+	var mu sync.Mutex
+	var list []inbox.Observation
+	w.options.Observe = func(_ context.Context, o inbox.Observation) {
+		mu.Lock()
+		defer mu.Unlock()
+		list = append(list, o)
+	}
+	w.restart()
+	return func() []inbox.Observation {
+		mu.Lock()
+		defer mu.Unlock()
+		return slices.Clone(list)
+	}
+}
+
+// completeUnheard completes each of the list, and no webhook says so.
+func (w *world) completeUnheard(list ...sonarview.Request) {
+	w.t.Helper()
+	for _, r := range list {
+		w.unheard(func() error { return w.Complete(r.ID) })
+	}
+}
+
+// hers makes a signature request of the sister company's.
+func (w *world) hers(externalID string) sonarview.Request {
+	return w.Create(sonarviewtest.Document{Organization: sister, ExternalID: externalID, Signers: []events.Person{bruno}})
+}
+
+// gate returns a channel for a receiver to wait on. The test's end opens it too.
+func (w *world) gate() (opened <-chan struct{}, open func()) {
+	ch := make(chan struct{})
+	open = sync.OnceFunc(func() { close(ch) })
+	w.t.Cleanup(open)
+	return ch, open
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
@@ -95,5 +96,57 @@ func TestByDefaultABodyThatPassedIsKept(t *testing.T) {
 		w.pass(3650 * day)
 		w.check()
 		testkit.Contains(t, string(w.delivery("loan-1").Body), ana.Name)
+	})
+}
+
+func TestHonestEvidenceStaysOutsideTheBudget(t *testing.T) {
+	onEachStore(t, setup{options: inbox.Options{MaxHeldBytes: 1}}, func(t *testing.T, w *world) {
+		completed, refused := w.loan("completed"), w.loan("refused")
+		w.must(w.Complete(completed.ID))
+		w.unheard(func() error { return w.Refuse(refused.ID, 0, "the rate") })
+		w.sync("refused")
+		w.reconnect()
+		w.pass(time.Hour)
+		testkit.Equal(t, w.Pending(), 0)
+		testkit.Equal(t, w.health().HeldBytes, 0)
+
+		w.checkFor(62*day, 31*day)
+		twins := w.history("completed").Deliveries
+		testkit.Equal(t, len(twins), 2)
+		for _, d := range twins {
+			testkit.Contains(t, string(d.Body), ana.Name)
+		}
+		testkit.Contains(t, string(w.delivery("refused").Body), "the rate")
+	})
+}
+
+func TestOnlyTheFirstFewRepeatsOfAnEndingStay(t *testing.T) {
+	onEachStore(t, setup{stores: bothDatabases}, func(t *testing.T, w *world) {
+		r := w.loan("loan-1")
+		w.must(w.Complete(r.ID))
+		for i := range 30 {
+			w.send(r, &events.DocCompleted{SignedFile: fmt.Sprint("https://files.example.invalid/", i)})
+		}
+		w.checkFor(31*day, 31*day)
+		testkit.Equal(t, w.history("loan-1").DeliveryCount, 8)
+		testkit.Equal(t, w.health().HeldBytes, 0)
+	})
+}
+
+func TestKeepBodiesRemovesABacklogInBatches(t *testing.T) {
+	onEachStore(t, setup{proven: true, stores: []string{"pgxstore"}}, func(t *testing.T, w *world) {
+		w.must(w.Cancel(w.loan("loan-1").ID))
+		// The trigger stands for a statement_timeout, which would depend on the machine.
+		rig.Exec(t, w.db, `CREATE TABLE copies AS SELECT d.* FROM sonarsign_deliveries d, generate_series(1, 5000);
+			UPDATE copies SET envelope = sha256(ctid::text::bytea);
+			INSERT INTO sonarsign_deliveries SELECT * FROM copies;
+			CREATE FUNCTION few() RETURNS trigger LANGUAGE plpgsql AS
+				'BEGIN ASSERT (SELECT count(*) FROM changed) <= 1000, ''the statement is too large''; RETURN NULL; END';
+			CREATE TRIGGER few AFTER UPDATE ON sonarsign_deliveries REFERENCING NEW TABLE changed EXECUTE FUNCTION few()`)
+		w.options.KeepBodies = day
+		w.restart()
+		w.pass(2 * day)
+		w.check()
+		testkit.Equal(t, rig.Count(t, w.db, `SELECT count(body) FROM sonarsign_deliveries`), 0)
 	})
 }

@@ -2,6 +2,7 @@ package inbox_test
 
 import (
 	"context"
+	"os"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox/pgxstore"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
@@ -166,4 +168,78 @@ func TestTablesOfALaterVersionAreRefused(t *testing.T) {
 		rig.Exec(t, w.db, `INSERT INTO sonarsign_inbox_version VALUES (99, 99)`)
 		testkit.Contains(t, w.Migrate(w.ctx), "version 99")
 	})
+}
+
+// With PostgreSQL's default search path, a schema that is named after the role comes before "public".
+func TestASchemaThatComesEarlierInThePathHidesNoMark(t *testing.T) {
+	onEachStore(t, setup{only: dedupe.PostgreSQL, name: "default"}, func(t *testing.T, w *world) {
+		r := w.loan("loan-1")
+		w.must(w.Complete(r.ID))
+		earlier := rig.NewDatabase(t, dedupe.PostgreSQL).Schema
+		w.database = w.database.With(t, "search_path", earlier+","+w.database.Schema)
+		w.restart()
+
+		w.must(dedupe.NewSQL(w.database.Open(t, 1), dedupe.PostgreSQL, nil).Migrate(w.ctx))
+		w.must(pgxstore.New(w.database.Pool(t, 1), "default").Migrate(w.ctx))
+		w.must(w.Migrate(w.ctx))
+		testkit.Equal(t, rig.Count(t, w.db, `SELECT count(*) FROM pg_tables WHERE schemaname = $1`, earlier), 0)
+		w.track(recordOf(r))
+		w.check()
+		testkit.Equal(t, w.send(r, &events.DocCompleted{}), 200)
+		testkit.Equal(t, w.effects(), 1)
+	})
+}
+
+func TestARenamedInboxIsRefusedAndRegisteredNamesGoOn(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		registered := w.inboxOn(w.kind.Open(t, w.database, "leases", 1))
+		w.must(registered.Migrate(w.ctx))
+		w.must(w.Complete(w.loan("loan-1").ID))
+
+		renamed := w.inboxOn(w.kind.Open(t, w.database, "Loans", 1))
+		testkit.Contains(t, renamed.Migrate(w.ctx), `"loans"`, `"Loans"`, "FreshMarks")
+		w.must(registered.Migrate(w.ctx))
+		w.must(w.Migrate(w.ctx))
+	})
+}
+
+// applySplit runs statements as a simple migration tool does: cut at each ";", in one transaction.
+func (w *world) applySplit(statements string) {
+	w.t.Helper()
+	tx, err := w.db.Begin()
+	w.must(err)
+	defer func() { _ = tx.Rollback() }()
+	for statement := range strings.SplitSeq(statements, ";") {
+		if strings.TrimSpace(statement) != "" {
+			_, err := tx.Exec(statement)
+			w.must(err)
+		}
+	}
+	w.must(tx.Commit())
+}
+
+func TestTheSchemaCanBeSplitAtEachSemicolon(t *testing.T) {
+	onEachStore(t, setup{unstarted: true}, func(_ *testing.T, w *world) {
+		w.applySplit(inbox.Schema(w.kind.Dialect))
+		w.wantWorking()
+	})
+}
+
+func TestADumpOfTheSchemaAloneStarts(t *testing.T) {
+	for name, create := range map[string]func(*world){
+		"version 1":    func(w *world) { w.load("version1_postgresql.sql") },
+		"this version": func(w *world) { w.must(w.Migrate(w.ctx)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onEachStore(t, setup{unstarted: true, stores: []string{"pgxstore"}}, func(t *testing.T, w *world) {
+				create(w)
+				dir, server := t.TempDir(), os.Getenv("DATABASE_URL")
+				rig.Run(t, dir, nil, rig.Program(t, "pg_dump"), "--schema-only", "--clean", "-n", w.database.Schema, "-f", "dump", server)
+				rig.Run(t, dir, nil, rig.Program(t, "psql"), "-X", "-v", "ON_ERROR_STOP=1", "-f", "dump", server)
+				testkit.Equal(t, rig.Count(t, w.db, `SELECT count(*) FROM sonarsign_inbox_version`), 0)
+				w.restart()
+				w.wantWorking()
+			})
+		})
+	}
 }

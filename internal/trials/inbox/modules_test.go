@@ -19,9 +19,9 @@ func linkedBy(t *testing.T, packages ...string) []string {
 	return slices.Compact(modules)
 }
 
-func TestTheCoreAndTheInboxLinkFewModulesAndNoPgx(t *testing.T) {
+func TestTheCoreTheInboxAndTheConsoleLinkFewModulesAndNoPgx(t *testing.T) {
 	t.Parallel()
-	modules := linkedBy(t, "./events", "./webhook", "./sonarview", "./sonarview/inbox")
+	modules := linkedBy(t, "./events", "./webhook", "./sonarview", "./sonarview/inbox", "./sonarview/inbox/console")
 	if len(modules) > 8 {
 		t.Errorf("a program links %d other modules: %v", len(modules), modules)
 	}

@@ -164,7 +164,6 @@ func TestAStoredDeliveryPassesTheVerifyCommand(t *testing.T) {
 		w.must(w.Refuse(r.ID, 0, "não é a taxa combinada"))
 		d, dir := w.delivery("loan-1"), t.TempDir()
 		w.must(os.WriteFile(filepath.Join(dir, "body.json"), d.Body, 0o600))
-		env := []string{"SONARVIEW_BASE_URL=" + w.URL, "SONARVIEW_API_KEY=" + w.APIKey, "SONARVIEW_WEBHOOK_SECRET=", "SONARVIEW_PROFILE="}
-		testkit.Contains(t, rig.Run(t, dir, env, command, "verify", "-signature", d.Signature, "body.json"), "doc_refused", r.Token)
+		testkit.Contains(t, w.verify(command, dir, d.Signature, "body.json"), "doc_refused", r.Token)
 	})
 }

@@ -64,9 +64,9 @@ func TestTenDaysDownWithASisterCompany(t *testing.T) {
 
 func TestAdoptingRequestsByTokenAlone(t *testing.T) {
 	onEachStore(t, setup{}, func(t *testing.T, w *world) {
-		total := 5000
-		if w.kind.Extra() {
-			total = 200
+		total := 200
+		if slices.Contains(oneStore, w.kind.Name) {
+			total = 5000
 		}
 		var records []inbox.Request
 		var numbers []sonarview.RequestID
@@ -123,9 +123,9 @@ func TestCompletionsThatABugAcknowledgedAreListedAndReplayed(t *testing.T) {
 		}
 	}
 	onEachStore(t, setup{proven: true}, func(t *testing.T, w *world) {
-		total := 300
-		if w.kind.Extra() {
-			total = 30
+		total := 30
+		if slices.Contains(oneStore, w.kind.Name) {
+			total = 300
 		}
 		w.must(w.Complete(w.loan("before the bug").ID))
 		w.pass(2 * day)

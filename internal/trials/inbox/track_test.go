@@ -3,6 +3,8 @@ package inbox_test
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -37,17 +39,17 @@ func TestADeliveryIsHeldUntilItsTokenIsTracked(t *testing.T) {
 }
 
 // trackTx tracks in a new transaction, and returns the ways to end it.
-func (w *world) trackTx(r inbox.Request) (commit, rollback func() error) {
+func (w *world) trackTx(list ...inbox.Request) (commit, rollback func() error) {
 	w.t.Helper()
 	if w.store.Pool != nil {
 		tx, err := w.store.Pool.Begin(w.ctx)
 		w.must(err)
-		w.must(pgxstore.TrackTx(w.ctx, w.Inbox, tx, r))
+		w.must(pgxstore.TrackTx(w.ctx, w.Inbox, tx, list...))
 		return func() error { return tx.Commit(w.ctx) }, func() error { return tx.Rollback(w.ctx) }
 	}
 	tx, err := w.store.DB.BeginTx(w.ctx, nil)
 	w.must(err)
-	w.must(w.TrackTx(w.ctx, tx, r))
+	w.must(w.TrackTx(w.ctx, tx, list...))
 	return tx.Commit, tx.Rollback
 }
 
@@ -202,4 +204,67 @@ func TestAReceiverMayTrack(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestNoReceiverStartsOnARecordThatHasChanged(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		for _, change := range []inbox.Request{{Done: true}, {ExternalID: "another loan"}} {
+			for _, live := range []bool{false, true} {
+				r := w.loan(fmt.Sprint(change, live))
+				change.Token = r.Token
+				w.completeUnheard(r)
+				w.intercept(func(_ http.ResponseWriter, query *http.Request) bool {
+					if path.Base(query.URL.Path) == fmt.Sprint(r.ID) {
+						testkit.ErrorIs(t, w.Track(w.ctx, change), nil)
+					}
+					return false
+				})
+				if live {
+					w.send(r, &events.DocCompleted{})
+				}
+				w.attempt()
+				if got := w.take(); len(got) > 0 {
+					t.Errorf("after Track(%+v), with live=%v, the receiver got %+v", change, live, got[0])
+				}
+			}
+		}
+	})
+}
+
+func TestTrackRefusesAnExternalIDGivenAsTheToken(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		r := w.loan("loan-1")
+		testkit.Contains(t, w.Track(w.ctx, inbox.Request{Token: "loan-1", Done: true}), "external id")
+		testkit.Equal(t, w.history("loan-1").Request, recordOf(r))
+	})
+}
+
+func TestLongListsInOppositeOrderBothCommit(t *testing.T) {
+	onEachStore(t, setup{only: dedupe.PostgreSQL}, func(t *testing.T, w *world) {
+		var list []inbox.Request
+		for i := range 2500 {
+			list = append(list, inbox.Request{Token: fmt.Sprint("t", i), Done: true})
+		}
+		// Each statement is slow, so the two transactions meet in the middle.
+		rig.Exec(t, w.db, `CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.02); RETURN NULL; END';
+			CREATE TRIGGER slow AFTER INSERT ON sonarsign_requests EXECUTE FUNCTION slow()`)
+		lists := [][]inbox.Request{list, slices.Clone(list)}
+		slices.Reverse(lists[1])
+		w.must(together(2, func(i int) error {
+			commit, _ := w.trackTx(lists[i]...)
+			return commit()
+		}))
+		testkit.Equal(t, rig.Count(t, w.db, `SELECT count(*) FROM sonarsign_requests WHERE token LIKE 't%'`), len(list))
+	})
+}
+
+func TestAWebhookRightAfterTheStartOfRunGivesNoWarning(t *testing.T) {
+	onEachStore(t, setup{unstarted: true, stores: bothDatabases}, func(t *testing.T, w *world) {
+		w.must(w.Migrate(w.ctx))
+		r := w.loan("loan-1")
+		w.run()
+		w.must(w.View(r.ID, 0))
+		testkit.Equal(t, w.answer(), 200)
+		testkit.Omits(t, &w.log, "level=WARN", "level=ERROR")
+	})
 }

@@ -9,6 +9,8 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -43,7 +45,24 @@ type setup struct {
 	name        string                        // default: "loans"
 	connections int                           // default: 4
 	unstarted   bool                          // no Migrate, Track or Check has run
+	archive     bool                          // PDFs are kept in a folder
+	durable     bool                          // the database syncs as it does for users
+	server      rig.Database                  // default: a new SQLite file, or DATABASE_URL
 	only        dedupe.Dialect
+	stores      []string // default: all
+}
+
+// These are for tests in which the store, or its driver, cannot matter.
+var (
+	oneStore      = []string{"sqlite-mattn"}
+	bothDatabases = []string{"pgxstore", "sqlite-mattn"}
+)
+
+// kinds returns the stores that s is for.
+func (s setup) kinds() []rig.StoreKind {
+	return slices.DeleteFunc(slices.Clone(rig.StoreKinds), func(kind rig.StoreKind) bool {
+		return s.only != "" && s.only != kind.Dialect || s.stores != nil && !slices.Contains(s.stores, kind.Name)
+	})
 }
 
 // world is a fake provider, a database and one replica that receives its events.
@@ -58,6 +77,7 @@ type world struct {
 	db       *sql.DB // the test's own
 	store    rig.Store
 	endpoint string
+	folder   string // the archive's
 	log      testkit.Buffer
 
 	queries atomic.Int64 // status queries
@@ -66,7 +86,15 @@ type world struct {
 	mu       sync.Mutex
 	received []events.Event
 	before   webhook.ReceiverFunc
-	onQuery  func(http.ResponseWriter, *http.Request) (answered bool)
+	onQuery  interceptor
+	onCall   interceptor
+}
+
+type interceptor func(http.ResponseWriter, *http.Request) (answered bool)
+
+// answering is an interceptor that gives that status to all.
+func answering(status int) interceptor {
+	return func(rw http.ResponseWriter, _ *http.Request) bool { rw.WriteHeader(status); return true }
 }
 
 // worlds keeps the tests under PostgreSQL's limit of connections.
@@ -75,10 +103,7 @@ var worlds = make(chan struct{}, 8)
 func onEachStore(t *testing.T, s setup, test func(*testing.T, *world)) {
 	t.Helper()
 	t.Parallel()
-	for _, kind := range rig.StoreKinds {
-		if s.only != "" && s.only != kind.Dialect {
-			continue
-		}
+	for _, kind := range s.kinds() {
 		t.Run(kind.Name, func(t *testing.T) {
 			t.Parallel()
 			worlds <- struct{}{}
@@ -91,16 +116,25 @@ func onEachStore(t *testing.T, s setup, test func(*testing.T, *world)) {
 func newWorld(t *testing.T, kind rig.StoreKind, s setup) *world {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
-	w := &world{setup: s, t: t, ctx: ctx, kind: kind, database: rig.NewDatabase(t, kind.Dialect)}
+	w := &world{setup: s, t: t, ctx: ctx, kind: kind}
+	if s.server.Source != "" {
+		w.database = s.server.NewSchema(t)
+	} else {
+		w.database = rig.NewDatabase(t, kind.Dialect)
+	}
 	w.name, w.connections = cmp.Or(s.name, "loans"), cmp.Or(s.connections, 4)
 	w.profile.Organization, w.profile.MaxAttempts = ours, 1
 	w.options.Logger, w.options.Cache.MinInterval = w.log.Logger(), time.Millisecond
-	w.options.Now = w.now
+	w.options.Now, w.profile.Logger = w.now, testkit.Quiet
+	if w.folder = filepath.Join(t.TempDir(), "contracts"); s.archive {
+		w.options.Archive = inbox.Folder(w.folder)
+	}
 
-	// No test here cuts the power, so none waits for the disk.
-	if kind.Dialect == dedupe.SQLite {
+	switch { // Most tests cut no power, so they need not wait for the disk.
+	case s.durable:
+	case kind.Dialect == dedupe.SQLite:
 		w.database.Source += "&_pragma=synchronous(0)&_synchronous=0"
-	} else {
+	default:
 		w.database = w.database.With(t, "synchronous_commit", "off")
 	}
 	w.database.Driver = kind.Driver
@@ -198,24 +232,32 @@ func (w *world) failWith(err error) {
 }
 
 // intercept shows fn each status query before the provider sees it.
-func (w *world) intercept(fn func(http.ResponseWriter, *http.Request) (answered bool)) {
+func (w *world) intercept(fn interceptor) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.onQuery = fn
 }
 
 // breakStatus makes each status query fail, while the secrets list still works.
-func (w *world) breakStatus() {
-	w.intercept(func(rw http.ResponseWriter, _ *http.Request) bool { rw.WriteHeader(500); return true })
+func (w *world) breakStatus() { w.intercept(answering(500)) }
+
+// interceptAll is intercept for every call, those for keys and PDFs included.
+func (w *world) interceptAll(fn interceptor) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.onCall = fn
 }
 
 func (w *world) watch(api http.Handler) http.Handler {
 	return http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		w.mu.Lock()
+		onCall, onQuery := w.onCall, w.onQuery
+		w.mu.Unlock()
+		if onCall != nil && onCall(rw, r) {
+			return
+		}
 		if strings.HasPrefix(r.URL.Path, "/v1/requests/") {
 			w.queries.Add(1)
-			w.mu.Lock()
-			onQuery := w.onQuery
-			w.mu.Unlock()
 			if onQuery != nil && onQuery(rw, r) {
 				return
 			}

@@ -34,6 +34,8 @@ type Database struct {
 	Source  string
 	// Driver is one of [Drivers], or "" for the default.
 	Driver string
+	// Schema is PostgreSQL's, and Path is SQLite's file.
+	Schema, Path string
 }
 
 // NewDatabase makes a SQLite file, or a schema in DATABASE_URL.
@@ -46,17 +48,26 @@ func NewDatabase(t testing.TB, dialect dedupe.Dialect) Database {
 	if server.Source == "" {
 		Missing(t, "DATABASE_URL")
 	}
-	schema := "trial_" + strings.ToLower(rand.Text())
-	Exec(t, server.Open(t, 1), "CREATE SCHEMA "+schema)
+	d := server.NewSchema(t)
 	cleaner := server.Open(t, 1)
-	t.Cleanup(func() { Exec(t, cleaner, "DROP SCHEMA "+schema+" CASCADE") })
-	return server.With(t, "search_path", schema)
+	t.Cleanup(func() { Exec(t, cleaner, "DROP SCHEMA "+d.Schema+" CASCADE") })
+	return d
+}
+
+// NewSchema returns d, a PostgreSQL database, with a new schema that nothing removes.
+func (d Database) NewSchema(t testing.TB) Database {
+	t.Helper()
+	d.Schema = "trial_" + strings.ToLower(rand.Text())
+	db := d.Open(t, 1)
+	defer db.Close()
+	Exec(t, db, "CREATE SCHEMA "+d.Schema)
+	return d.With(t, "search_path", d.Schema)
 }
 
 // SQLiteAt returns the database in a file, with the settings that the docs advise.
 func SQLiteAt(path string) Database {
 	const modernc, mattn = "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)", "_busy_timeout=5000&_journal_mode=WAL"
-	return Database{Dialect: dedupe.SQLite, Source: "file:" + path + "?" + modernc + "&" + mattn}
+	return Database{Dialect: dedupe.SQLite, Path: path, Source: "file:" + path + "?" + modernc + "&" + mattn}
 }
 
 // With returns d with one parameter of its URL set.
@@ -66,7 +77,7 @@ func (d Database) With(t testing.TB, name, value string) Database {
 	testkit.Must(t, err)
 	query := u.Query()
 	query.Set(name, value)
-	u.RawQuery = query.Encode()
+	u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20") // PostgreSQL reads "+" as itself.
 	d.Source = u.String()
 	return d
 }

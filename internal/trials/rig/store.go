@@ -30,9 +30,6 @@ var StoreKinds = []StoreKind{
 	{"sqlite-mattn", dedupe.SQLite, "sqlite3"},
 }
 
-// Extra reports whether k is a second driver for a database that another kind covers.
-func (k StoreKind) Extra() bool { return k.Driver != "" && k.Driver != Drivers[k.Dialect][0] }
-
 // Store is one replica's store, with the pool under it.
 type Store struct {
 	inbox.Store
