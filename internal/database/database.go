@@ -28,6 +28,7 @@ type DB struct {
 	*Shared
 	pool Pool
 	own  chan struct{} // nil if this user has no limit of its own
+	line chan struct{} // held by the one of its calls that stands in the gate's line
 }
 
 // Shared is what all the users of one pool have in common. With a gate each, two
@@ -51,7 +52,7 @@ func New[T any](handle *T, pool Pool, sqlite bool, limit int) *DB {
 	if !loaded {
 		runtime.AddCleanup(handle, func(key weak.Pointer[T]) { shared.Delete(key) }, key)
 	}
-	db := &DB{Shared: s.(*Shared), pool: pool}
+	db := &DB{Shared: s.(*Shared), pool: pool, line: make(chan struct{}, 1)}
 	db.Session = Session{Runner: alone{db}, SQLite: sqlite}
 	if limit > 0 {
 		db.own = make(chan struct{}, limit)
@@ -116,7 +117,7 @@ func (db *DB) acquire(ctx context.Context, impatient bool) (conn Conn, err error
 	}
 
 	limit, exact := db.usable()
-	if conn, err = db.gate.acquire(ctx, db.pool, int64(limit), exact); err != nil && db.own != nil {
+	if conn, err = db.gate.acquire(ctx, db.pool, db.line, int64(limit), exact); err != nil && db.own != nil {
 		<-db.own
 	}
 	return conn, err

@@ -30,8 +30,8 @@ func newGate() *gate {
 
 // acquire returns a connection once fewer than limit are out. If exact, the pool
 // is known to have more than limit.
-func (g *gate) acquire(ctx context.Context, pool Pool, limit int64, exact bool) (Conn, error) {
-	if err := g.admit(ctx, pool, limit, exact); err != nil {
+func (g *gate) acquire(ctx context.Context, pool Pool, line chan struct{}, limit int64, exact bool) (Conn, error) {
+	if err := g.admit(ctx, pool, line, limit, exact); err != nil {
 		return nil, err
 	}
 	conn, err := pool.Acquire(ctx)
@@ -57,12 +57,16 @@ func (g *gate) add(counter *atomic.Int64, n int64) {
 	}
 }
 
-func (g *gate) admit(ctx context.Context, pool Pool, limit int64, exact bool) error {
-	select {
-	case g.turn <- struct{}{}:
-		defer func() { <-g.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+// admit waits first in the user's own line. So the pool's users take turns, and one with
+// a thousand waiting calls is one place ahead of another, not a thousand.
+func (g *gate) admit(ctx context.Context, pool Pool, line chan struct{}, limit int64, exact bool) error {
+	for _, place := range [...]chan struct{}{line, g.turn} {
+		select {
+		case place <- struct{}{}:
+			defer func() { <-place }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 	if exact {
 		g.proven = limit

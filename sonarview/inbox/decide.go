@@ -130,7 +130,10 @@ func (r *rules) misfit(f *facts) error {
 	if f.answer.err != nil {
 		return f.answer.err
 	}
-	return r.truth(f.record).Match(f.record.Token, f.answer.state)
+	if err := r.truth(f.record).Match(f.record.Token, f.answer.state); err != nil {
+		return fmt.Errorf("%w; also check that no other account's inbox has the name %q", err, r.name)
+	}
+	return nil
 }
 
 var errNotShown = errors.New("inbox: no stored delivery and no answer of the API shows the event")

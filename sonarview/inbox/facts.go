@@ -14,6 +14,7 @@ import (
 
 // rules are the settings that decisions depend on. Their methods do no I/O.
 type rules struct {
+	name          string   // the store's
 	organization  string   // the profile's
 	organizations []string // all of ours
 	sole          bool

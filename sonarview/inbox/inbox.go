@@ -70,6 +70,7 @@ func New(client *sonarview.Client, store Store, r webhook.Receiver, opts *Option
 	}
 
 	b.rules = newRules(&profile, o, r)
+	b.rules.name = marks.Of(store).Name
 	b.tables = &tables{ledger: marks.Of(store), now: b.now, timeout: min(max(o.Verifier.Timeout, 5*time.Second), time.Minute)}
 	b.caller.Timeout, b.caller.Logger = o.Verifier.Timeout, o.Logger
 	b.archiver.Timeout, b.archiver.Logger = min(profile.DownloadTimeout, century), o.Logger

@@ -15,14 +15,16 @@ type survey struct {
 	work        bool // a record has changed, a task is due, or something was just erased
 }
 
-// startCheck records that checks are running.
+// startCheck records that checks are running. It asks for the first row of each index, since
+// with a plain EXISTS, PostgreSQL expects to meet a row soon and reads the table.
 func (t *tables) startCheck(ctx context.Context) (survey, error) {
 	if _, err := t.exec(ctx, "starting the check", `UPDATE sonarsign_inbox_state SET checked_at = @now WHERE name = @name`, nil); err != nil {
 		return survey{}, err
 	}
 	return queryOne(ctx, t, "starting the check", `SELECT counted_at, keys_failed_at > 0,
-			EXISTS (SELECT 1 FROM sonarsign_requests WHERE name = @name AND changed)
-			OR EXISTS (SELECT 1 FROM sonarsign_tasks WHERE`+isScheduled+`AND due_at <= @now)
+			(SELECT done FROM sonarsign_requests WHERE name = @name AND changed ORDER BY done LIMIT 1) IS NOT NULL
+			OR EXISTS (SELECT 1 FROM (VALUES ('local'), ('confirm'), ('check'), ('pdf')) lanes
+				WHERE (SELECT min(due_at) FROM sonarsign_tasks WHERE name = @name AND lane = column1 AND due_at <> 0) <= @now)
 			OR COALESCE((SELECT max(erased_at) FROM sonarsign_erasures WHERE name = @name) >= counted_at, false)
 		FROM sonarsign_inbox_state WHERE name = @name`, nil,
 		func(s *survey) []any { return []any{&s.countedAt, &s.keysFailing, &s.work} })
