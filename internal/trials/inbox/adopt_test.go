@@ -92,7 +92,7 @@ func TestTheSisterGetsNothingAdoptedAndNoLinkFetched(t *testing.T) {
 				keys, link := []webhook.Secret{w.Key(""), w.ownKey(sister)}, w.bait()
 				offers := w.adoptWith(mine)
 				hers := w.hers("loan-1")
-invented := sonarview.Request{Envelope: events.Envelope{Token: goldenToken(9), ExternalID: "loan-1"}}
+				invented := sonarview.Request{Envelope: events.Envelope{Token: goldenToken(9), ExternalID: "loan-1"}}
 				w.must(w.Complete(hers.ID))
 				for _, key := range keys {
 					for _, r := range []sonarview.Request{hers, invented} {
@@ -279,5 +279,13 @@ func TestAnAdoptedRequestWithNoNumberClosesWithItsEnding(t *testing.T) {
 		w.check()
 		testkit.Equal(t, w.history("loan-1").Open, false)
 		w.wantHealthy()
+	})
+}
+
+func TestAdoptWithNoOrganizationToGoByIsRefused(t *testing.T) {
+	onEachStore(t, setup{stores: oneStore}, func(t *testing.T, w *world) {
+		w.profile.Organization = ""
+		w.adoptWith(mine)
+		testkit.Contains(t, w.Migrate(w.ctx), "Adopt", "SoleOrganization")
 	})
 }

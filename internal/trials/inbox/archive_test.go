@@ -335,3 +335,23 @@ func TestTheArchivesFileNamesAreFrozen(t *testing.T) {
 		testkit.Equal(t, len(w.archived()), len(starts))
 	})
 }
+
+func TestAFolderKeepsPrivateFilesInsideItself(t *testing.T) {
+	ctx, parent := t.Context(), t.TempDir()
+	folder := inbox.Folder(filepath.Join(parent, "new", "contracts"))
+	_, err := folder.Open(ctx, "a.pdf")
+	testkit.ErrorIs(t, err, fs.ErrNotExist)
+
+	for _, content := range []string{"the first", "again"} {
+		testkit.Must(t, folder.Put(ctx, "a.pdf", strings.NewReader(content)))
+	}
+	kept := filepath.Join(parent, "new", "contracts", "a.pdf")
+	content, err := os.ReadFile(kept)
+	testkit.Must(t, err)
+	testkit.Equal(t, string(content), "again")
+	info, err := os.Stat(kept)
+	testkit.Must(t, err)
+	testkit.Equal(t, info.Mode().Perm(), 0o600)
+
+	testkit.Contains(t, folder.Put(ctx, "../b.pdf", strings.NewReader("outside")), "not a name")
+}
