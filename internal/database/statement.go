@@ -21,13 +21,13 @@ type Session struct {
 
 var (
 	postgresWords = strings.NewReplacer("{bytes}", "bytea", "{join}", "string_agg", "{skip locked}", "FOR UPDATE SKIP LOCKED",
-		"{hex digest}", "encode(digest, 'hex')", "{postgresql}", "")
+		"{hex digest}", "encode(digest, 'hex')", "{postgresql}", "", "{sqlite}", "--")
 	sqliteWords = strings.NewReplacer("{bytes}", "blob", "{join}", "group_concat", "{skip locked}", "",
-		"{hex digest}", "lower(hex(digest))", "{postgresql}", "--")
+		"{hex digest}", "lower(hex(digest))", "{postgresql}", "--", "{sqlite}", "")
 )
 
 // Translate spells {bytes}, {join}, {skip locked} and {hex digest} for one database.
-// On SQLite, {postgresql} turns the rest of its line into a comment.
+// On the other database, {postgresql} or {sqlite} turns the rest of its line into a comment.
 func Translate(statement string, sqlite bool) string {
 	if sqlite {
 		return sqliteWords.Replace(statement)

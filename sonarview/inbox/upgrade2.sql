@@ -1,5 +1,8 @@
 -- From version 1 to version 2, in one transaction.
 
+-- The bodies are copied, and Erase could not reach those in the pages of the old table.
+{sqlite} PRAGMA secure_delete = ON;
+
 -- Without this table, a replica of version 1 answers 503 and checks nothing.
 ALTER TABLE sonarsign_inboxes RENAME TO sonarsign_v1_inboxes;
 ALTER TABLE sonarsign_deliveries RENAME TO sonarsign_v1_deliveries;
