@@ -57,7 +57,7 @@ func TestEveryPage(t *testing.T) {
 	for _, page := range [][2]string{
 		{"overview", ""},
 		{"problems", "page=problems&kind=imported"},
-		{"paid", "q=EMP-1402&page=request&token=" + paid.Token},
+		{"paid", "page=request&token=" + paid.Token},
 		{"refused", "page=request&token=" + refused.Token},
 		{"waiting", "page=request&did=sync&token=" + waiting.Token},
 		{"failed", "page=request&token=" + failed.Token},
@@ -71,6 +71,10 @@ func TestEveryPage(t *testing.T) {
 		{"replay", "page=replay&token=" + paid.Token},
 		{"release-all", "page=release&kind=imported"},
 		{"replay-all", fmt.Sprintf("page=replay-all&type=doc_completed&from=2020-01-01&to=%s", today)},
+		{"correct", "page=correct&token=" + waiting.Token},
+		{"done", "page=done&token=" + waiting.Token},
+		{"run", "page=run&token=" + waiting.Token},
+		{"erase-claims", "page=erase-claims&q=EMP-1420"},
 		{"no-page", "page=none"},
 	} {
 		visit(page[0], admin+page[1])

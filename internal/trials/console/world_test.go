@@ -37,7 +37,9 @@ type world struct {
 	options  inbox.Options
 	url      string
 	pdfs     string
-	ahead    atomic.Int64 // of the real clock
+	unhung   chan struct{} // is closed to let a receiver that hangs return
+	stalled  atomic.Bool   // the API never answers
+	ahead    atomic.Int64  // of the real clock
 
 	mu       sync.Mutex
 	failures map[string]error // of the receiver and of Adopt, by external id
@@ -47,18 +49,19 @@ type world struct {
 var (
 	quiet      = slog.New(slog.DiscardHandler)
 	errBank    = errors.New("bank: POST https://bank.example/pix?key=secret: 502 Bad Gateway")
-	errHang    = errors.New("the receiver hangs until its time is up")
+	errHang    = errors.New("the receiver hung")
 	twoSigners = []events.Person{{Name: "Maria Souza", Email: "maria@example.com"}, {Name: "João Pereira", Email: "joao@example.com"}}
 )
 
 func newWorld(t *testing.T, changes ...func(*sonarview.Options, *inbox.Options)) *world {
 	w := &world{t: t, pdfs: filepath.Join(t.TempDir(), "pdfs"), failures: map[string]error{}, paid: map[string]int{}}
+	w.unhung = make(chan struct{})
 	profile := &sonarview.Options{Organization: "org-1", MaxAttempts: 1, Logger: quiet}
 	w.options = inbox.Options{Archive: inbox.Folder(w.pdfs), Logger: quiet, Now: w.now}
 	for _, change := range changes {
 		change(profile, &w.options)
 	}
-	w.provider = sonarviewtest.NewServer(&sonarviewtest.Options{Profile: profile})
+	w.provider = sonarviewtest.NewServer(&sonarviewtest.Options{Profile: profile, Wrap: w.stalling})
 	t.Cleanup(w.provider.Close)
 	w.db = rig.NewDatabase(t, inbox.SQLite).Open(t, 8)
 	w.client, w.store = w.provider.Client(), inbox.SQL(w.db, inbox.SQLite, "loans")
@@ -83,6 +86,15 @@ func newWorld(t *testing.T, changes ...func(*sonarview.Options, *inbox.Options))
 	return w
 }
 
+func (w *world) stalling(api http.Handler) http.Handler {
+	return http.HandlerFunc(func(answer http.ResponseWriter, r *http.Request) {
+		if w.stalled.Load() {
+			<-r.Context().Done()
+		}
+		api.ServeHTTP(answer, r)
+	})
+}
+
 func (w *world) console(box *inbox.Inbox, role console.Role) http.Handler {
 	login := func(http.ResponseWriter, *http.Request) (console.User, bool) {
 		return console.User{Name: "ana", Role: role}, true
@@ -93,13 +105,13 @@ func (w *world) console(box *inbox.Inbox, role console.Role) http.Handler {
 func (w *world) receiver() webhook.Receiver {
 	return &webhook.Router{
 		DocViewed:   func(context.Context, *events.DocViewed) error { return nil },
-		DocRefused:  func(context.Context, *events.DocRefused) error { return nil },
+		DocRefused:  func(_ context.Context, e *events.DocRefused) error { return w.failureOf(e) },
 		DocCanceled: func(context.Context, *events.DocCanceled) error { return nil },
 		DocExpired:  func(context.Context, *events.DocExpired) error { return nil },
 		DocCompleted: func(_ context.Context, e *events.DocCompleted) error {
 			err := w.failureOf(e)
 			if errors.Is(err, errHang) {
-				<-w.t.Context().Done()
+				<-w.unhung
 			}
 			w.mu.Lock()
 			defer w.mu.Unlock()

@@ -30,7 +30,7 @@ var actions = map[string]action{
 	"dismiss": {Admin, true, (*visit).dismiss},
 	"erase":   {Admin, false, func(v *visit, h *inbox.History) error { return v.box.Erase(v.ctx, h.Token) }},
 	"replay":  {Admin, false, (*visit).replay},
-	"run":     {Admin, false, (*visit).runFirstTime},
+	"run":     {Admin, false, (*visit).runIgnored},
 }
 
 func (v *visit) sync(h *inbox.History) error {

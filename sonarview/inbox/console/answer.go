@@ -20,7 +20,7 @@ func (r *reader) answer(h *inbox.History, fresh *sonarview.Request) answer {
 	status, signers := storedStatus(h), []events.Signer(nil)
 	if fresh != nil {
 		signers = fresh.Signers
-		if status != events.StatusCompleted {
+		if eventOf(h, events.TypeDocCompleted) == nil {
 			status = fresh.Status
 		}
 	}
@@ -29,11 +29,15 @@ func (r *reader) answer(h *inbox.History, fresh *sonarview.Request) answer {
 	switch {
 	case !h.Tracked:
 		return say("untracked", "claim")
-	case completion != nil:
+	case status == events.StatusCompleted && completion != nil:
 		word := cmp.Or(r.language.of(r.options.Processed), r.say("answer.word"))
-		return say("processed", "good", word, r.when(completion.ProcessedAt))
+		return answer{r.say("answer.processed", word), r.say("answer.processed.detail", r.when(completion.ProcessedAt)), "good"}
 	case status == events.StatusCompleted && h.Done:
 		return say("signed_done", "wait")
+	case status == events.StatusCompleted && len(h.Problems) > 0:
+		return say("signed_problem", "warn")
+	case status == events.StatusCompleted && h.Status == status && !h.Open: // The receiver takes no completions, or an old mark counted.
+		return say("signed_only", "good")
 	case status == events.StatusCompleted:
 		return say("signed", "warn")
 	case status == events.StatusCanceled, status == events.StatusExpired:

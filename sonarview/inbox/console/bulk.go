@@ -64,7 +64,8 @@ func (v *visit) confirmInBulk(a action) error {
 		return err
 	}
 	return v.showConfirmation(confirmation{Name: name, Kind: kind, Count: count,
-		Address: link(name, "kind", string(kind), "shown", stamp(shownAt)), Back: link("problems", "kind", string(kind))})
+		Address: link(name, "kind", string(kind), "shown", stamp(shownAt), "count", strconv.Itoa(count)),
+		Back:    link("problems", "kind", string(kind))})
 }
 
 func (v *visit) performInBulk(a action) error {
@@ -77,10 +78,14 @@ func (v *visit) performInBulk(a action) error {
 		return err
 	}
 	last := v.token("after")
-	tokens, err := v.tokensAfter(last, kind, shownAt)
+	problems, err := v.problemsAfter(last, kind, shownAt)
 	if err != nil {
 		return err
 	}
+	if a.role == Admin && len(problems) > v.count("count") { // A problem that changes its kind keeps its date.
+		return refusal{http.StatusConflict, "grown"}
+	}
+	tokens := slices.Compact(slices.Clone(problems))
 
 	p, start := v.progressSoFar(), time.Now()
 	p.Left, p.Note = len(tokens), v.r.PostFormValue("note")
@@ -104,12 +109,13 @@ func (v *visit) performInBulk(a action) error {
 			break
 		}
 	}
-	return v.showProgress(p, "after", encodeToken(last))
+	problems = slices.DeleteFunc(problems, func(token string) bool { return token <= last })
+	return v.showProgress(p, "after", encodeToken(last), "count", strconv.Itoa(len(problems)))
 }
 
-// tokensAfter lists those that had a problem of that kind when the confirmation was shown. They
-// are in their own order, which stays the same whatever the earlier batches have resolved.
-func (v *visit) tokensAfter(last string, kind inbox.ProblemKind, shownAt time.Time) (tokens []string, err error) {
+// problemsAfter gives a token for each problem of that kind that is older than the confirmation.
+// They are in the tokens' order, which stays the same whatever the earlier batches have resolved.
+func (v *visit) problemsAfter(last string, kind inbox.ProblemKind, shownAt time.Time) (tokens []string, err error) {
 	for p, err := range v.box.ProblemsOf(v.ctx, kind) {
 		if err != nil {
 			return nil, err
@@ -122,7 +128,7 @@ func (v *visit) tokensAfter(last string, kind inbox.ProblemKind, shownAt time.Ti
 		}
 	}
 	slices.Sort(tokens)
-	return slices.Compact(tokens), nil
+	return tokens, nil
 }
 
 // hasOnly reports whether the confirmation covered all of a signature request's problems. An

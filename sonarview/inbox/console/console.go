@@ -17,7 +17,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
@@ -45,7 +44,6 @@ type console struct {
 	opts      Options
 	readers   map[audience]*reader
 	origins   http.CrossOriginProtection
-	firstRuns sync.Mutex
 }
 
 // New returns the console of an inbox. authorize is asked about every request, and if it is

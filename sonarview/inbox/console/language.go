@@ -91,8 +91,18 @@ func (r *reader) number(n int) string {
 
 func (r *reader) day(t time.Time) string { return t.In(r.options.Zone).Format(r.say("format.day")) }
 
+// when says "today" and the like in place of the nearest dates.
 func (r *reader) when(t time.Time) string {
-	return t.In(r.options.Zone).Format(r.say("format.time")) + "\u00a0" + r.zone(t)
+	day, now := r.day(t), r.options.Now().In(r.options.Zone)
+	switch day {
+	case r.day(now):
+		day = r.say("today")
+	case r.day(now.AddDate(0, 0, -1)):
+		day = r.say("yesterday")
+	case r.day(now.AddDate(0, 0, 1)):
+		day = r.say("tomorrow")
+	}
+	return r.say("format.time", day, t.In(r.options.Zone).Format("15:04"), r.zone(t))
 }
 
 // zone gives the offset, since Brazil's zones have no abbreviations.

@@ -3,6 +3,7 @@ package console
 import (
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 )
@@ -17,7 +18,7 @@ type overview struct {
 const examples = 3
 
 func (v *visit) showHome() error {
-	if searched := tidy(v.query.Get("q")); searched != "" {
+	if strings.TrimSpace(v.query.Get("q")) != "" {
 		return v.showSearch()
 	}
 	health, err := v.box.Health(v.ctx)

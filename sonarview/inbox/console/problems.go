@@ -22,7 +22,7 @@ var remedies = map[inbox.ProblemKind][]string{
 	inbox.ProblemNotFound:          {"correct", "done"},
 	inbox.ProblemWrongRecord:       {"correct", "done"},
 	inbox.ProblemUnnumbered:        {"correct", "done"},
-	inbox.ProblemUnconfirmable:     {"dismiss"},
+	inbox.ProblemUnconfirmable:     {"retry", "dismiss"},
 }
 
 // group is some of the problems of one kind.
@@ -54,6 +54,7 @@ func (v *visit) group(kind inbox.ProblemKind, count, skip, most int) (group, err
 		}
 	}
 	room := most * tokenRoom
+	most = max(min(most, count-skip), 1) // Looking for one more would read every problem of the other kinds.
 	for p, err := range v.box.ProblemsOf(v.ctx, kind) {
 		if err != nil {
 			return g, err

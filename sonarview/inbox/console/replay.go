@@ -34,35 +34,26 @@ func afterLastReplay(h *inbox.History) time.Time {
 	return last.Add(time.Microsecond)
 }
 
-var errAlreadyRan = refusal{http.StatusOK, "already_ran"}
-
 func (v *visit) replay(h *inbox.History) error {
 	since, err := v.moment("since")
 	if err != nil {
 		return err
 	}
-	report, err := v.box.ReplayAll(v.ctx, inbox.Selection{Ref: h.Token, Type: events.Type(v.r.PostFormValue("type")),
-		From: time.UnixMicro(1), To: v.opts.Now().AddDate(100, 0, 0), Since: since})
-	if err == nil && report.Replayed == 0 {
-		return errAlreadyRan
-	}
-	return err
+	return ranOnce(v.box.ReplayAll(v.ctx, inbox.Selection{Ref: h.Token, Type: events.Type(v.r.PostFormValue("type")),
+		From: time.UnixMicro(1), To: v.opts.Now().AddDate(100, 0, 0), Since: since}))
 }
 
-// runFirstTime runs an event that a mistaken Done has kept from running. Only Replay does
-// that, and it would do it again, so the console looks for the mark first.
-func (v *visit) runFirstTime(h *inbox.History) error {
-	v.firstRuns.Lock()
-	defer v.firstRuns.Unlock()
-	h, err := v.find(h.Token)
-	if err != nil {
-		return err
+// runIgnored runs an event that a mistaken Done has kept from running.
+func (v *visit) runIgnored(h *inbox.History) error {
+	return ranOnce(v.box.RunIgnored(v.ctx, h.Token, events.Type(v.r.PostFormValue("type"))))
+}
+
+// ranOnce tells the sender of a second form that it did nothing.
+func ranOnce(report inbox.Report, err error) error {
+	if err == nil && report.Replayed == 0 {
+		return refusal{http.StatusOK, "already_ran"}
 	}
-	t := events.Type(v.r.PostFormValue("type"))
-	if eventOf(h, t) != nil {
-		return errAlreadyRan
-	}
-	return v.box.Replay(v.ctx, h.Token, t)
+	return err
 }
 
 // mostCounted bounds the cost of counting a selection.

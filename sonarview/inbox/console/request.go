@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -22,9 +23,11 @@ type requestPage struct {
 	Answer answer
 	// Source names the text that says where the answer comes from, and APIFailure is the API's error.
 	Source, APIFailure string
-	Troubles           []trouble
-	Signers            signerList
-	Timeline           timeline
+	// ClaimedID is the external id that a delivery states, for a token that is not tracked.
+	ClaimedID string
+	Troubles  []trouble
+	Signers   signerList
+	Timeline  timeline
 
 	Everyday, Downloads, Grave []button
 }
@@ -50,8 +53,14 @@ func (v *visit) showRequestWith(status int, n *notice) error {
 	if err != nil {
 		return err
 	}
+	if v.query.Get("page") != "request" { // An action has failed, and the page's links must not lead back to it.
+		v.query = url.Values{"page": {"request"}, "token": {encodeToken(h.Token)}}
+	}
 	page := requestPage{History: h, Notice: n, Troubles: v.troubles(h)}
 	if page.Timeline, err = v.timeline(h); err != nil {
+		return err
+	}
+	if page.ClaimedID, err = v.claimedID(h); err != nil {
 		return err
 	}
 
@@ -82,6 +91,9 @@ func (v *visit) troubles(h *inbox.History) (list []trouble) {
 			continue
 		}
 		names := remedies[p.Kind]
+		if p.Kind == inbox.ProblemPDFFailed && h.ID == 0 { // Once its link has died, only the number brings another.
+			names = slices.Concat(names, []string{"correct"})
+		}
 		if p.Stopped {
 			names = []string{"release"}
 		} else if p.Dismissed {
@@ -132,6 +144,6 @@ func (v *visit) offerActions(page *requestPage, fresh *sonarview.Request) {
 	offer(&page.Grave, "correct", h.Tracked)
 	offer(&page.Grave, "replay", len(h.Events) > 0)
 	offer(&page.Grave, "run", h.Done && processedCompletion(h) == nil)
-	offer(&page.Grave, "done", !h.Done && (h.Open || !h.Tracked))
+	offer(&page.Grave, "done", !h.Done && (h.Open || !h.Tracked) && processedCompletion(h) == nil)
 	offer(&page.Grave, "erase", !h.Erased)
 }

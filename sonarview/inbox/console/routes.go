@@ -2,6 +2,7 @@ package console
 
 import (
 	"encoding/base64"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -39,7 +40,7 @@ func link(page string, pairs ...string) string {
 
 // here is the address of this page with some values changed.
 func (v *visit) here(pairs ...string) string {
-	query := v.r.URL.Query()
+	query := maps.Clone(v.query)
 	query.Del("did")
 	query.Del("lang")
 	return withQuery(query, pairs...)

@@ -9,13 +9,17 @@ package console
 var texts = map[string]Text{
 	"title":            {"Assinaturas", "Signatures"},
 	"menu":             {"Menu", "Menu"},
+	"menu.replay":      {"Reprocessamento", "Replays"},
 	"other_language":   {"English", "Português"},
 	"role.0":           {"acesso de leitura", "read-only access"},
 	"role.1":           {"acesso de suporte", "support access"},
 	"role.2":           {"acesso de administrador", "administrator access"},
 	"format.thousands": {".", ","},
 	"format.day":       {"02/01/2006", "2 Jan 2006"},
-	"format.time":      {"02/01/2006 às 15:04", "2 Jan 2006 at 15:04"},
+	"format.time":      {"%s às\u00a0%s\u00a0%s", "%s at\u00a0%s\u00a0%s"},
+	"today":            {"hoje", "today"},
+	"yesterday":        {"ontem", "yesterday"},
+	"tomorrow":         {"amanhã", "tomorrow"},
 	"never":            {"ainda não houve", "none yet"},
 	"cancel":           {"Cancelar", "Cancel"},
 	"back.overview":    {"Voltar à visão geral", "Back to the overview"},
@@ -41,14 +45,13 @@ var texts = map[string]Text{
 	"overview.last_delivery": {"Último aviso da Sonarview", "Last notice from Sonarview"},
 	"overview.last_check":    {"Última verificação automática", "Last automatic check"},
 	"overview.see_all":       {"Ver todas as %s", "See all %s"},
-	"overview.calm":          {"Nenhuma pendência", "No problems"},
+	"overview.calm":          {"Alguém diz que já assinou?", "Does someone say that they have signed?"},
 	"overview.calm.detail": {
-		"Alguém diz que já assinou? Cole a referência, o número ou o token do documento na busca, no alto da página.",
-		"Does someone say that they have signed? Paste the document's reference, number or token in the search box above."},
+		"Cole a referência, o número ou o token do documento na busca, no alto da página.",
+		"Paste the document's reference, number or token in the search box above."},
 	"chart":           {"Eventos dos últimos 30 dias", "Events of the last 30 days"},
 	"chart.label":     {"Gráfico dos eventos processados por dia", "Chart of the events processed each day"},
 	"chart.most":      {"Máximo em um dia: %s", "Most in one day: %s"},
-	"chart.today":     {"hoje", "today"},
 	"chart.day":       {"Dia", "Day"},
 	"chart.delivered": {"Vieram por aviso", "Came by notice"},
 	"chart.recovered": {"Recuperados sem aviso", "Recovered without one"},
@@ -113,7 +116,7 @@ var texts = map[string]Text{
 	"problems.none":     {"Não há mais pendências deste tipo.", "No problem of this kind is left."},
 	"problem.since":     {"desde %s", "since %s"},
 	"problem.attempts":  {"%s tentativas", "%s attempts"},
-	"problem.next_try":  {"próxima tentativa em %s", "next try on %s"},
+	"problem.next_try":  {"próxima tentativa: %s", "next try: %s"},
 	"problem.dismissed": {"dispensada", "dismissed"},
 	"problem.stopped": {
 		"Esta pendência foi dispensada, e o evento não será mais tentado. Se ele ainda precisa ser processado, um administrador pode liberá-lo.",
@@ -159,8 +162,8 @@ var texts = map[string]Text{
 		"O novo não foi cadastrado nem processado, porque os dois podem ser o mesmo contrato.",
 		"The new one was neither registered nor processed, because the two may be one contract."},
 	"problem.same_external_id.do": {
-		"Compare os dois. Se o novo também deve ser processado, cadastre-o. Se é uma cópia, encerre-o.",
-		"Compare the two. If the new one must be processed too, register it. If it is a copy, close it."},
+		"Abra o novo e use “Ver todos com esta referência” para comparar. Se ele também deve ser processado, cadastre. Se é cópia, encerre.",
+		"Open the new one, and compare with “See all that have this reference”. If it must be processed too, register it. If it is a copy, close it."},
 	"problem.imported": {"Documento importado espera sua decisão", "An imported document awaits your decision"},
 	"problem.imported.means": {
 		"Ele foi cadastrado em lote, e o evento já tinha acontecido. Seu sistema pode ter tratado o caso antes, então nada foi processado.",
@@ -180,8 +183,8 @@ var texts = map[string]Text{
 		"Não foi possível baixar ou salvar o arquivo. Isso não atrasa o processamento, e novas tentativas acontecem sozinhas.",
 		"The file could not be fetched or saved. That does not hold up processing, and it is tried again by itself."},
 	"problem.pdf_failed.do": {
-		"Tente de novo. Se continuar, envie à equipe técnica o erro que aparece no documento.",
-		"Try again. If it goes on, send your engineers the error on the document's page."},
+		"Tente de novo. Se o cadastro está sem o número, informe-o. Se continuar, envie à equipe técnica o erro que aparece no documento.",
+		"Try again. If the record has no number, add it. If it goes on, send your engineers the error on the document's page."},
 	"problem.api_failed": {"A consulta à Sonarview falhou", "Asking Sonarview failed"},
 	"problem.api_failed.means": {
 		"Ela não respondeu, ou respondeu algo inesperado. Um evento pode estar esperando por isso. Novas tentativas acontecem sozinhas.",
@@ -215,8 +218,8 @@ var texts = map[string]Text{
 		"Um aviso diz que alguém recusou, mas não é comprovado, e a consulta à Sonarview não traz os signatários. Ele não foi processado.",
 		"A notice says that someone refused, but it is not proven, and Sonarview's answer lists no signers. It was not processed."},
 	"problem.unconfirmable.do": {
-		"Confira no site da Sonarview, trate o caso à mão e dispense. Envie à equipe técnica o erro que aparece no documento, para não se repetir.",
-		"Look on Sonarview's site, handle the case by hand, and dismiss it. To prevent more, send your engineers the error on the document's page."},
+		"Envie à equipe técnica o erro do documento e, feito o ajuste, tente de novo. Ou confira no site da Sonarview, trate à mão e dispense.",
+		"Send your engineers the document's error, and try again after their fix. Or look on Sonarview's site, handle it by hand and dismiss it."},
 
 	// The search.
 	"search":           {"Buscar", "Search"},
@@ -237,18 +240,26 @@ var texts = map[string]Text{
 
 	// The answer about one signature request.
 	"answer.word":      {"processado", "processed"},
-	"answer.processed": {"Assinado, e %s em %s.", "Signed, and %s on %s."},
+	"answer.processed": {"Assinado e %s.", "Signed and %s."},
 	"answer.processed.detail": {
-		"Todos assinaram. O horário é o de quando seu sistema processou a conclusão.",
-		"Everyone has signed. The time is when your system processed the completion."},
+		"Todos assinaram, e seu sistema processou a conclusão: %s.",
+		"Everyone has signed, and your system processed the completion: %s."},
+	"answer.signed_only": {"Assinado por todos.", "Signed by everyone."},
+	"answer.signed_only.detail": {
+		"Não há nada pendente, nem registro aqui de que seu sistema tenha processado a conclusão.",
+		"Nothing is pending, and there is no record here that your system processed the completion."},
+	"answer.signed_problem": {"Assinado, mas há uma pendência.", "Signed, but there is a problem."},
+	"answer.signed_problem.detail": {
+		"Ninguém precisa assinar de novo, mas a conclusão não consta como processada. Veja abaixo o porquê.",
+		"Nobody has to sign again, but the completion does not show as processed. See why below."},
 	"answer.signed": {"Assinado, mas ainda não processado.", "Signed, but not processed yet."},
 	"answer.signed.detail": {
-		"Ninguém precisa assinar de novo. Falta seu sistema processar: veja a pendência abaixo ou, se não houver, use “Verificar agora”.",
-		"Nobody has to sign again. Your system has yet to process it: see the problem below or, if there is none, use “Check now”."},
-	"answer.signed_done": {"Assinado, e encerrado sem processar.", "Signed, and closed without processing."},
+		"Ninguém precisa assinar de novo. O aviso pode estar a caminho; para não esperar, use “Verificar agora”.",
+		"Nobody has to sign again. The notice may be on its way; to save the wait, use “Check now”."},
+	"answer.signed_done": {"Assinado, e encerrado como já resolvido.", "Signed, and closed as settled."},
 	"answer.signed_done.detail": {
-		"Todos assinaram, mas o documento foi marcado como já resolvido. Se foi engano, um administrador pode usar “Processar mesmo assim”.",
-		"Everyone has signed, but the document was marked as settled. If that was a mistake, an administrator can use “Process anyway”."},
+		"A conclusão não consta como processada. Se foi encerrado por engano, um administrador pode usar “Processar mesmo assim”.",
+		"The completion does not show as processed. If it was closed by mistake, an administrator can use “Process anyway”."},
 	"answer.canceled":        {"O documento foi cancelado.", "The document was canceled."},
 	"answer.canceled.detail": {"Ele foi cancelado antes de todos assinarem.", "It was canceled before everyone had signed."},
 	"answer.expired":         {"O prazo para assinar terminou.", "The time to sign ran out."},
@@ -282,7 +293,7 @@ var texts = map[string]Text{
 	"signers":         {"Signatários", "Signers"},
 	"signers.none":    {"Não temos a lista de signatários.", "We have no list of signers."},
 	"signers.erased":  {"Os dados pessoais deste documento foram apagados.", "This document's personal data was erased."},
-	"signers.from":    {"Segundo o aviso de %s. Pode ter mudado depois.", "According to the notice of %s. It may have changed since."},
+	"signers.from":    {"Segundo um aviso (%s). Pode ter mudado depois.", "According to a notice (%s). It may have changed since."},
 	"signer.pending":  {"aguardando", "waiting"},
 	"signer.notified": {"foi notificado", "was notified"},
 	"signer.viewed":   {"abriu, não assinou", "opened, not signed"},
@@ -307,6 +318,8 @@ var texts = map[string]Text{
 	"event.?":             {"Tipo desconhecido", "Unknown type"},
 
 	"record":            {"Cadastro", "Record"},
+	"record.claimed":    {"Referência, segundo o aviso", "Reference, according to the notice"},
+	"record.same":       {"Ver todos com esta referência", "See all that have this reference"},
 	"record.no_number":  {"não informado", "not given"},
 	"record.state":      {"Acompanhamento", "Follow-up"},
 	"record.untracked":  {"Não cadastrado", "Not registered"},
@@ -323,6 +336,7 @@ var texts = map[string]Text{
 	"timeline.delivery":  {"Aviso recebido:", "Notice received:"},
 	"timeline.hearsay":   {"Segundo o remetente:", "According to the sender:"},
 	"timeline.arrivals":  {"chegou %s vezes", "came %s times"},
+	"timeline.repeat":    {"repetição", "repeat"},
 	"timeline.open":      {"detalhes", "details"},
 	"timeline.event":     {"Seu sistema processou:", "Your system processed:"},
 	"timeline.recovered": {"recuperado por consulta à Sonarview", "recovered by asking Sonarview"},
@@ -362,7 +376,7 @@ var texts = map[string]Text{
 		"Sonarview, the record or the notice's own key says otherwise. Do not trust this content."},
 
 	"outcome.processed": {"processado", "processed"},
-	"outcome.duplicate": {"repete um evento já processado", "repeats a processed event"},
+	"outcome.duplicate": {"o evento já estava processado", "the event was already processed"},
 	"outcome.skipped":   {"nada foi feito", "nothing was done"},
 	"outcome.ignored":   {"ignorado: encerrado ou dispensado", "ignored: closed or dismissed"},
 	"outcome.rejected":  {"rejeitado", "rejected"},
@@ -372,7 +386,7 @@ var texts = map[string]Text{
 	"outcome.running":   {"em nova tentativa", "being tried again"},
 
 	"delivery":         {"Conteúdo do aviso", "Content of the notice"},
-	"delivery.first":   {"Chegou em", "Came on"},
+	"delivery.first":   {"Chegada", "Arrival"},
 	"delivery.last":    {"Última repetição", "Last repeat"},
 	"delivery.outcome": {"Resultado", "Outcome"},
 	"delivery.key":     {"Chave", "Key"},
@@ -402,8 +416,8 @@ var texts = map[string]Text{
 
 	"action.track": {"Cadastrar", "Register"},
 	"action.track.means": {
-		"Seu sistema vai processar os eventos deste documento, inclusive os que já aconteceram. Se uma conclusão gera pagamento, ele será feito.",
-		"Your system will process this document's events, also those that have happened. If a completion causes a payment, it will be made."},
+		"Seu sistema vai processar os eventos deste documento, inclusive os que já aconteceram. Se uma conclusão gera pagamento, ele pode sair agora.",
+		"Your system will process this document's events, also those that have happened. If a completion causes a payment, it may go out now."},
 	"action.track.sure": {"Conferi: o documento é nosso e ainda não foi tratado.", "I have checked: it is ours, and has not been handled yet."},
 	"action.track.did":  {"Documento cadastrado.", "The document is registered."},
 
@@ -567,6 +581,8 @@ var texts = map[string]Text{
 	"error.number.detail":      {"Nada foi salvo. Use só algarismos, como em 1042.", "Nothing was saved. Use only digits, as in 1042."},
 	"error.changed":            {"Surgiu uma nova pendência neste documento.", "This document has a new problem."},
 	"error.changed.detail":     {"Nada foi dispensado. Veja-a antes de decidir.", "Nothing was dismissed. Look at it before you decide."},
+	"error.grown":              {"A lista mudou depois da sua confirmação.", "The list has changed since you confirmed."},
+	"error.grown.detail":       {"Este lote não foi feito. Volte, confira a lista e confirme de novo.", "This batch was not done. Go back, look at the list, and confirm again."},
 	"error.already_ran":        {"Isto já tinha sido feito.", "This had been done already."},
 	"error.already_ran.detail": {"Nada foi repetido. Veja o histórico.", "Nothing was repeated. See the history."},
 	"error.ambiguous":          {"Vários documentos têm esta referência.", "Several documents have this reference."},
