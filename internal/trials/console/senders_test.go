@@ -94,8 +94,12 @@ func TestOddNamesInDownloads(t *testing.T) {
 func TestPagesStayLightWhateverSendersWrote(t *testing.T) {
 	w := newWorld(t)
 	w.provider.SetScope(events.ScopeOrganization)
-	heaviest := 0
-	weigh := func(_ string, p page) { heaviest = max(heaviest, len(p.body)) }
+	var heaviest page
+	weigh := func(_ string, p page) {
+		if len(p.body) > len(heaviest.body) {
+			heaviest = p
+		}
+	}
 	long, wide := strings.Repeat(`"+`, 250), strings.Repeat("😀", 498)
 
 	crowd := w.provider.Create(sonarviewtest.Document{ExternalID: "crowd", Signers: make([]events.Person, 10_000)})
@@ -126,7 +130,7 @@ func TestPagesStayLightWhateverSendersWrote(t *testing.T) {
 	w.check()
 	w.wantProblems(inbox.ProblemReceiverFailed, 23)
 	w.crawl("/admin/", weigh, wide)
-	t.Logf("the heaviest page has %d bytes", heaviest)
+	t.Logf("the heaviest page has %d bytes: %.20q", len(heaviest.body), heaviest.all(`<h1>([^<]*)`))
 }
 
 func TestTenThousandViews(t *testing.T) {

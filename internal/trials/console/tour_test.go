@@ -53,7 +53,8 @@ func TestEveryPage(t *testing.T) {
 	w.trackAs(w.create("EMP-1430"), 0)
 	w.imported(23)
 	w.check()
-	today := w.now().Add(-3 * time.Hour).UTC().Format(time.DateOnly)
+	day := func(offset int) string { return w.now().AddDate(0, 0, offset).Format(time.DateOnly) }
+	period := "page=replay-all&type=doc_completed&from=" + day(-2) + "&to=" + day(1)
 	for _, page := range [][2]string{
 		{"overview", ""},
 		{"problems", "page=problems&kind=imported"},
@@ -70,7 +71,7 @@ func TestEveryPage(t *testing.T) {
 		{"erase", "page=erase&token=" + paid.Token},
 		{"replay", "page=replay&token=" + paid.Token},
 		{"release-all", "page=release&kind=imported"},
-		{"replay-all", fmt.Sprintf("page=replay-all&type=doc_completed&from=2020-01-01&to=%s", today)},
+		{"replay-all", period},
 		{"correct", "page=correct&token=" + waiting.Token},
 		{"done", "page=done&token=" + waiting.Token},
 		{"run", "page=run&token=" + waiting.Token},
@@ -83,7 +84,7 @@ func TestEveryPage(t *testing.T) {
 
 	w.fail("EMP-1402", errBank)
 	for language, label := range map[string]string{"pt-BR": "Reprocessar", "en": "Replay"} {
-		b.open(admin + fmt.Sprintf("page=replay-all&type=doc_completed&from=%s&to=%[1]s&lang=%s", today, language))
+		b.open(admin + period + "&lang=" + language)
 		b.confirm(label)
 		look("progress")
 	}

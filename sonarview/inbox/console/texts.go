@@ -28,8 +28,8 @@ var texts = map[string]Text{
 	"failure":          {"Erro para a equipe técnica (em inglês)", "Error for your engineers"},
 	"what_to_do":       {"O que fazer:", "What to do:"},
 	"needs_role": {
-		"Seu acesso não permite resolver isto. Peça a um administrador.",
-		"Your access does not let you resolve this. Ask an administrator."},
+		"Seu acesso não permite resolver isto. Envie o endereço desta página a quem tem mais acesso.",
+		"Your access does not let you resolve this. Send this page's address to someone who has more."},
 	"pager":          {"%s a %s de %s", "%s to %s of %s"},
 	"pager.previous": {"Anteriores", "Previous"},
 	"pager.next":     {"Próximos", "Next"},
@@ -115,7 +115,7 @@ var texts = map[string]Text{
 	// Problems of one signature request.
 	"problems.none":     {"Não há mais pendências deste tipo.", "No problem of this kind is left."},
 	"problem.since":     {"desde %s", "since %s"},
-	"problem.attempts":  {"%s tentativas", "%s attempts"},
+	"problem.attempts":  {"%s\u00a0tentativas", "%s\u00a0attempts"},
 	"problem.next_try":  {"próxima tentativa: %s", "next try: %s"},
 	"problem.dismissed": {"dispensada", "dismissed"},
 	"problem.stopped": {
@@ -270,8 +270,8 @@ var texts = map[string]Text{
 		"The document is not completed. If the notice gave a reason, it is in the history."},
 	"answer.waiting": {"Ainda não concluído. Assinaturas: %s de %s.", "Not completed yet. Signatures: %s of %s."},
 	"answer.waiting.detail": {
-		"O documento só é concluído com a última assinatura. Veja abaixo quem falta.",
-		"The document is completed only by its last signature. See below who is missing."},
+		"O documento só é concluído com a última assinatura. Veja abaixo a situação de cada signatário.",
+		"The document is completed only by its last signature. See below where each signer stands."},
 	"answer.open":        {"Ainda não concluído.", "Not completed yet."},
 	"answer.open.detail": {"O documento só é concluído com a última assinatura.", "The document is completed only by its last signature."},
 	"answer.unknown":     {"Não há conclusão confirmada aqui.", "No completion is confirmed here."},
@@ -397,10 +397,10 @@ var texts = map[string]Text{
 
 	// Actions. Each may have a label in bulk, an explanation, a box to tick, and a result.
 	"action.pdf":      {"Baixar o PDF", "Download the PDF"},
-	"action.export":   {"Baixar o dossiê (zip)", "Download the case file (zip)"},
+	"action.export":   {"Baixar o dossiê", "Download the case file"},
 	"action.sync":     {"Verificar agora", "Check now"},
 	"action.sync.did": {"Verificação feita. A página já mostra o resultado.", "The check is done. This page shows the result."},
-	"action.resend":   {"Pedir reenvio do aviso", "Ask for the notice again"},
+	"action.resend":   {"Pedir reenvio", "Ask for the notice again"},
 	"action.resend.did": {
 		"A Sonarview aceitou o pedido de reenvio. Atualize a página em instantes.",
 		"Sonarview accepted the request to resend. Reload this page in a moment."},
