@@ -106,8 +106,8 @@ func TestReadingChangesNothingAndEachRoleSeesItsOwn(t *testing.T) {
 		"[hidden link]": {true, false, false}, "secret": {false, true, true}, "://": {false, true, true}, "event_type": {false, true, true},
 		`method="post"`: {false, true, true}, "page=erase": {false, false, true}, `href="http`: {},
 	} {
-		got := [3]bool{strings.Contains(seen["/viewer/"], text), strings.Contains(seen["/support/"], text), strings.Contains(seen["/admin/"], text)}
-		if got != want {
+		sees := func(path string) bool { return strings.Contains(seen[path], text) }
+		if got := [3]bool{sees("/viewer/"), sees("/support/"), sees("/admin/")}; got != want {
 			t.Errorf("whether a Viewer, Support and an Admin see %q: %v, want %v", text, got, want)
 		}
 	}

@@ -112,7 +112,7 @@ func TestPagesStayLightWhateverSendersWrote(t *testing.T) {
 	for range 25 {
 		signers = append(signers, events.Signer{Name: long, Email: long, Status: events.SignerStatus(long)})
 	}
-	for i := range 22 {
+	for i := range 45 {
 		w.send(completionOf(fmt.Sprint(wide, i), wide))
 	}
 	for i := range 22 {
@@ -124,7 +124,7 @@ func TestPagesStayLightWhateverSendersWrote(t *testing.T) {
 	}
 	w.fail(wide, errors.New(strings.Repeat("<", 1<<20)))
 	w.crawl("/admin/", weigh)
-	w.get("/admin/?q="+url.QueryEscape(wide)).want(200, "22 results")
+	w.get("/admin/?q="+url.QueryEscape(wide)).want(200, "45 results")
 
 	w.must(w.box.Track(t.Context(), inbox.Request{Token: wide + "0", ExternalID: wide}))
 	w.check()

@@ -94,7 +94,8 @@ func (a action) perform(v *visit) error {
 	var refused refusal
 	switch err := a.do(v, h); {
 	case errors.As(err, &refused):
-		return v.showRequestWith(refused.status, &notice{v.say("error."+refused.name) + " " + v.say("error."+refused.name+".detail"), "warn", ""})
+		text := v.say("error."+refused.name) + " " + v.say("error."+refused.name+".detail")
+		return v.showRequestWith(refused.status, &notice{Text: text, Tone: "warn"})
 	case err != nil:
 		return v.showRequestWith(http.StatusConflict, &notice{v.say("failed.action"), "bad", err.Error()})
 	}

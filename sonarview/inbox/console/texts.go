@@ -59,7 +59,8 @@ var texts = map[string]Text{
 	"chart.empty":     {"Seu sistema não processou nenhum evento neste período.", "Your system processed no event in this period."},
 	"help":            {"Como funciona", "How it works"},
 	"help.delivery": {
-		"Quando um documento é assinado, recusado, cancelado ou expira, a Sonarview manda um aviso (webhook), e seu sistema processa esse evento.",
+		"Quando um documento é assinado, recusado, cancelado ou expira, a Sonarview manda um aviso (webhook), " +
+			"e seu sistema processa esse evento.",
 		"When a document is signed, refused, canceled or expires, Sonarview sends a notice (a webhook), and your system processes that event."},
 	"help.check": {
 		"Se um aviso se perde, a verificação automática consulta a Sonarview e recupera o evento.",
@@ -156,14 +157,16 @@ var texts = map[string]Text{
 		"A notice says that a document of yours was signed, was canceled or expired. It is not registered here, so nothing was processed."},
 	"problem.stray.do": {
 		"Procure-o nos seus registros. Se ainda falta processar, cadastre. Se já foi resolvido, encerre. Se não é de vocês, dispense.",
-		"Look for it in your records. If it still has to be processed, register it. If it is settled, close it. If it is not yours, dismiss it."},
+		"Look for it in your records. If it still has to be processed, register it. If it is settled, close it. " +
+			"If it is not yours, dismiss it."},
 	"problem.same_external_id": {"Dois documentos com a mesma referência", "Two documents have the same reference"},
 	"problem.same_external_id.means": {
 		"O novo não foi cadastrado nem processado, porque os dois podem ser o mesmo contrato.",
 		"The new one was neither registered nor processed, because the two may be one contract."},
 	"problem.same_external_id.do": {
 		"Abra o novo e use “Ver todos com esta referência” para comparar. Se ele também deve ser processado, cadastre. Se é cópia, encerre.",
-		"Open the new one, and compare with “See all that have this reference”. If it must be processed too, register it. If it is a copy, close it."},
+		"Open the new one, and compare with “See all that have this reference”. If it must be processed too, register it. " +
+			"If it is a copy, close it."},
 	"problem.imported": {"Documento importado espera sua decisão", "An imported document awaits your decision"},
 	"problem.imported.means": {
 		"Ele foi cadastrado em lote, e o evento já tinha acontecido. Seu sistema pode ter tratado o caso antes, então nada foi processado.",
@@ -197,8 +200,10 @@ var texts = map[string]Text{
 		"O número cadastrado pode estar errado, ou o documento foi excluído lá.",
 		"The registered number may be wrong, or the document was deleted there."},
 	"problem.not_found.do": {
-		"Procure-o no site da Sonarview. Se existe, corrija o número. Se foi excluído, encerre. Se são muitos de uma vez, avise a equipe técnica.",
-		"Look for it on Sonarview's site. If it exists, correct the number. If it was deleted, close it. If many come at once, tell your engineers."},
+		"Procure-o no site da Sonarview. Se existe, corrija o número. Se foi excluído, encerre. " +
+			"Se são muitos de uma vez, avise a equipe técnica.",
+		"Look for it on Sonarview's site. If it exists, correct the number. If it was deleted, close it. " +
+			"If many come at once, tell your engineers."},
 	"problem.wrong_record": {"O cadastro não bate com a Sonarview", "The record does not match Sonarview's"},
 	"problem.wrong_record.means": {
 		"Na Sonarview, esse número tem outro token, outra referência ou outra organização. A resposta dela não é usada até isso ser corrigido.",
@@ -219,7 +224,8 @@ var texts = map[string]Text{
 		"A notice says that someone refused, but it is not proven, and Sonarview's answer lists no signers. It was not processed."},
 	"problem.unconfirmable.do": {
 		"Envie à equipe técnica o erro do documento e, feito o ajuste, tente de novo. Ou confira no site da Sonarview, trate à mão e dispense.",
-		"Send your engineers the document's error, and try again after their fix. Or look on Sonarview's site, handle it by hand and dismiss it."},
+		"Send your engineers the document's error, and try again after their fix. " +
+			"Or look on Sonarview's site, handle it by hand and dismiss it."},
 
 	// The search.
 	"search":           {"Buscar", "Search"},
@@ -228,14 +234,17 @@ var texts = map[string]Text{
 	"search.found.one": {"1 resultado para", "1 result for"},
 	"search.claimed":   {"só citado em um aviso", "only named in a notice"},
 	"search.claims": {
-		"Um resultado “só citado em um aviso” não tem essa referência no cadastro. É o remetente quem diz, e o documento pode ser de outra pessoa.",
-		"A result that is “only named in a notice” has no such reference in its record. That is the sender's word, and it may be someone else's."},
+		"Um resultado “só citado em um aviso” não tem essa referência no cadastro. " +
+			"É o remetente quem diz, e o documento pode ser de outra pessoa.",
+		"A result that is “only named in a notice” has no such reference in its record. " +
+			"That is the sender's word, and it may be someone else's."},
 	"search.none": {"Nada encontrado para", "Nothing was found for"},
 	"search.none.detail": {
 		"Use a referência, o número ou o token completos, com as mesmas maiúsculas e minúsculas. A busca não acha nomes, e-mails nem CPFs.",
 		"Use the whole reference, number or token, with the same capitals. The search does not find names, e-mail addresses or tax ids."},
 	"search.none.untracked": {
-		"Se o documento existe na Sonarview, ele não foi cadastrado aqui com esse dado. Tente o token; se também não aparecer, avise a equipe técnica.",
+		"Se o documento existe na Sonarview, ele não foi cadastrado aqui com esse dado. " +
+			"Tente o token; se também não aparecer, avise a equipe técnica.",
 		"If the document exists at Sonarview, it was not registered here under that. Try its token; if that fails too, tell your engineers."},
 
 	// The answer about one signature request.
@@ -369,7 +378,8 @@ var texts = map[string]Text{
 	"standing.unchecked": {"não comprovado", "not proven"},
 	"standing.unchecked.means": {
 		"Isto é só a palavra do remetente, que pode ser outra organização da conta. É normal em uma repetição de um evento já processado.",
-		"This is only the word of the sender, who may be another organization of the account. That is normal for a repeat of a processed event."},
+		"This is only the word of the sender, who may be another organization of the account. " +
+			"That is normal for a repeat of a processed event."},
 	"standing.contradicted": {"desmentido", "contradicted"},
 	"standing.contradicted.means": {
 		"A Sonarview, o cadastro ou a própria chave do aviso diz outra coisa. Não confie neste conteúdo.",
@@ -416,10 +426,13 @@ var texts = map[string]Text{
 
 	"action.track": {"Cadastrar", "Register"},
 	"action.track.means": {
-		"Seu sistema vai processar os eventos deste documento, inclusive os que já aconteceram. Se uma conclusão gera pagamento, ele pode sair agora.",
+		"Seu sistema vai processar os eventos deste documento, inclusive os que já aconteceram. " +
+			"Se uma conclusão gera pagamento, ele pode sair agora.",
 		"Your system will process this document's events, also those that have happened. If a completion causes a payment, it may go out now."},
-	"action.track.sure": {"Conferi: o documento é nosso e ainda não foi tratado.", "I have checked: it is ours, and has not been handled yet."},
-	"action.track.did":  {"Documento cadastrado.", "The document is registered."},
+	"action.track.sure": {
+		"Conferi: o documento é nosso e ainda não foi tratado.",
+		"I have checked: it is ours, and has not been handled yet."},
+	"action.track.did": {"Documento cadastrado.", "The document is registered."},
 
 	"action.correct": {"Corrigir o cadastro", "Correct the record"},
 	"action.correct.means": {
@@ -431,10 +444,14 @@ var texts = map[string]Text{
 	"action.done":     {"Encerrar", "Close"},
 	"action.done.all": {"Encerrar todos", "Close all"},
 	"action.done.means": {
-		"Um documento encerrado conta como já resolvido. Seu sistema não processa mais nada dele, nem uma assinatura futura. Na Sonarview nada muda.",
-		"A closed document counts as settled. Your system processes nothing more of it, not even a later signature. Nothing changes at Sonarview."},
-	"action.done.sure": {"Conferi que não falta processar nada, e sei que não dá para reabrir.", "Nothing is left to process, and I know that this is final."},
-	"action.done.did":  {"Documento encerrado.", "The document is closed."},
+		"Um documento encerrado conta como já resolvido. Seu sistema não processa mais nada dele, nem uma assinatura futura. " +
+			"Na Sonarview nada muda.",
+		"A closed document counts as settled. Your system processes nothing more of it, not even a later signature. " +
+			"Nothing changes at Sonarview."},
+	"action.done.sure": {
+		"Conferi que não falta processar nada, e sei que não dá para reabrir.",
+		"Nothing is left to process, and I know that this is final."},
+	"action.done.did": {"Documento encerrado.", "The document is closed."},
 
 	"action.release":     {"Liberar", "Release"},
 	"action.release.all": {"Liberar todos", "Release all"},
@@ -454,8 +471,10 @@ var texts = map[string]Text{
 
 	"action.erase": {"Apagar dados pessoais", "Erase personal data"},
 	"action.erase.means": {
-		"Apaga daqui o conteúdo dos avisos, os erros e as notas. Ficam o cadastro, as datas e o PDF. Nada é apagado na Sonarview nem no seu sistema.",
-		"This erases the notices' content, the errors and the notes. The record, the dates and the PDF stay, as does all at Sonarview and in your system."},
+		"Apaga daqui o conteúdo dos avisos, os erros e as notas. Ficam o cadastro, as datas e o PDF. " +
+			"Nada é apagado na Sonarview nem no seu sistema.",
+		"This erases the notices' content, the errors and the notes. " +
+			"The record, the dates and the PDF stay, as does all at Sonarview and in your system."},
 	"action.erase.sure":   {"Sei que não dá para desfazer.", "I know that this cannot be undone."},
 	"action.erase.did":    {"Dados pessoais apagados.", "The personal data is erased."},
 	"action.erase-claims": {"Apagar os dados desta referência", "Erase this reference's data"},
@@ -473,8 +492,10 @@ var texts = map[string]Text{
 
 	"action.run": {"Processar mesmo assim", "Process anyway"},
 	"action.run.means": {
-		"Para um documento encerrado por engano. Seu sistema processa o evento escolhido uma vez, se ele aconteceu de fato. O documento segue encerrado.",
-		"This is for a document that was closed by mistake. Your system processes the chosen event once, if it really happened. It stays closed."},
+		"Para um documento encerrado por engano. Seu sistema processa o evento escolhido uma vez, se ele aconteceu de fato. " +
+			"O documento segue encerrado.",
+		"This is for a document that was closed by mistake. Your system processes the chosen event once, if it really happened. " +
+			"It stays closed."},
 	"action.run.sure": {"Conferi que isto ainda não foi tratado.", "I have checked that this has not been handled yet."},
 	"action.run.did":  {"Evento processado.", "The event is processed."},
 
@@ -482,8 +503,10 @@ var texts = map[string]Text{
 		"Nem tudo deu certo. Veja abaixo como o documento ficou. Se acontecer de novo, envie este erro à equipe técnica.",
 		"Not everything worked. See below how the document stands. If it happens again, send this error to your engineers."},
 	"failed.download": {
-		"Não foi possível baixar. Se o PDF sumiu ou foi danificado, “Verificar agora” busca outro. Se continuar, envie este erro à equipe técnica.",
-		"The download failed. If the PDF is missing or damaged, “Check now” fetches it again. If it goes on, send this error to your engineers."},
+		"Não foi possível baixar. Se o PDF sumiu ou foi danificado, “Verificar agora” busca outro. " +
+			"Se continuar, envie este erro à equipe técnica.",
+		"The download failed. If the PDF is missing or damaged, “Check now” fetches it again. " +
+			"If it goes on, send this error to your engineers."},
 
 	"field.token":        {"Token", "Token"},
 	"field.number":       {"Número na Sonarview", "Number at Sonarview"},
@@ -506,7 +529,9 @@ var texts = map[string]Text{
 	// Work in batches.
 	"bulk.count":     {"São %s pendências.", "There are %s problems."},
 	"bulk.count.one": {"É 1 pendência.", "There is 1 problem."},
-	"bulk.detail":    {"As que surgirem depois de você abrir esta página ficam de fora.", "Any that appear after you opened this page are left out."},
+	"bulk.detail": {
+		"As que surgirem depois de você abrir esta página ficam de fora.",
+		"Any that appear after you opened this page are left out."},
 
 	"action.replay-all": {"Reprocessar um período", "Replay a period"},
 	"replay.means": {
@@ -540,7 +565,7 @@ var texts = map[string]Text{
 	"progress.going":        {"Este lote terminou. Ainda há mais.", "This batch is done. There is more."},
 	"progress.going.detail": {"Você pode parar aqui. O que já foi feito está salvo.", "You can stop here. What is done is saved."},
 	"progress.over":         {"Pronto.", "Done."},
-	"progress.partly":       {"Terminou, mas nem todos deram certo.", "Finished, but not all went through."},
+	"progress.partly":       {"Terminou, mas nem tudo deu certo.", "Finished, but not all went through."},
 	"progress.done":         {"Feitos", "Done"},
 	"progress.failed":       {"Com erro", "Failed"},
 	"progress.skipped":      {"Deixados de fora", "Left out"},
@@ -553,7 +578,7 @@ var texts = map[string]Text{
 	"progress.skipped.detail": {
 		"Os deixados de fora têm também outra pendência. Abra-os pela visão geral e decida um a um.",
 		"Those that were left out have another problem too. Open them from the overview, and decide on each."},
-	"progress.failed.detail": {"Os que deram erro aparecem na visão geral.", "Those that failed are in the overview."},
+	"progress.failed.detail": {"Os que falharam aparecem na visão geral.", "Those that failed are in the overview."},
 	"progress.failed.replay": {
 		"Envie os erros à equipe técnica. Depois da correção, reprocesse o mesmo período: só entram os que faltaram.",
 		"Send the errors to your engineers. Once they are fixed, replay the same period: it takes only those that are left."},
@@ -582,7 +607,9 @@ var texts = map[string]Text{
 	"error.changed":            {"Surgiu uma nova pendência neste documento.", "This document has a new problem."},
 	"error.changed.detail":     {"Nada foi dispensado. Veja-a antes de decidir.", "Nothing was dismissed. Look at it before you decide."},
 	"error.grown":              {"A lista mudou depois da sua confirmação.", "The list has changed since you confirmed."},
-	"error.grown.detail":       {"Este lote não foi feito. Volte, confira a lista e confirme de novo.", "This batch was not done. Go back, look at the list, and confirm again."},
+	"error.grown.detail": {
+		"Este lote não foi feito. Volte, confira a lista e confirme de novo.",
+		"This batch was not done. Go back, look at the list, and confirm again."},
 	"error.already_ran":        {"Isto já tinha sido feito.", "This had been done already."},
 	"error.already_ran.detail": {"Nada foi repetido. Veja o histórico.", "Nothing was repeated. See the history."},
 	"error.ambiguous":          {"Vários documentos têm esta referência.", "Several documents have this reference."},
