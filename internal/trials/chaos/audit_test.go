@@ -126,7 +126,10 @@ func (f *fleet) auditArchive(stories []story, v *verdict) {
 		}
 	}
 	v.BadPDFs += unexplained
-	v.TemporaryFiles = len(f.temporaryFiles())
+	for _, path := range f.temporaryFiles() {
+		f.t.Log("a temporary file is left:", path)
+		v.TemporaryFiles++
+	}
 }
 
 func (f *fleet) keptPDF(token string) ([]byte, error) {
