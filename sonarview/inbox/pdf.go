@@ -15,6 +15,7 @@ import (
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/database"
 	"github.com/sonarview-go/sonarsign/sonarview"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/atomicfile"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/sweep"
 )
 
@@ -81,7 +82,8 @@ func (j *job) archivePDF(ctx context.Context, f *facts) error {
 	}
 
 	// The file loses its name at once where the system allows that, so a kill leaves nothing.
-	spool, err := os.CreateTemp("", "sonarview-*.pdf")
+	// If the kill comes first, tidy removes the file.
+	spool, err := atomicfile.CreateTemp(os.TempDir())
 	if err != nil {
 		return err
 	}

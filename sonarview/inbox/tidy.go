@@ -3,7 +3,10 @@ package inbox
 import (
 	"context"
 	"errors"
+	"os"
 	"time"
+
+	"github.com/sonarview-go/sonarsign/sonarview/internal/atomicfile"
 )
 
 const (
@@ -31,6 +34,9 @@ func (b *Inbox) tidy(ctx context.Context, countedAt moment, count bool) error {
 		errs = append(errs, b.tables.recountHeldBytes(ctx))
 	}
 	if count {
+		if b.rules.archives {
+			atomicfile.Sweep(os.TempDir(), abandoned)
+		}
 		if folder, ok := b.opts.Archive.(folder); ok {
 			folder.sweep(min(abandoned, b.opts.Every))
 		}

@@ -12,6 +12,9 @@ import (
 
 const temporaryName = ".sonarview-*.tmp"
 
+// CreateTemp makes a temporary file in dir, which [Sweep] removes if the process is killed.
+func CreateTemp(dir string) (*os.File, error) { return os.CreateTemp(dir, temporaryName) }
+
 // Write has fill write a temporary file in path's folder, syncs that file to disk,
 // and renames it to path. The folder must exist, and fill must not close the file.
 //
@@ -29,7 +32,7 @@ func folderOf(path string) string {
 
 // WriteVia is [Write] with the temporary file in dir, which must be on path's file system.
 func WriteVia(dir, path string, fill func(*os.File) error) error {
-	file, err := os.CreateTemp(dir, temporaryName)
+	file, err := CreateTemp(dir)
 	if err != nil {
 		return err
 	}
