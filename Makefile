@@ -36,6 +36,7 @@ soak:
 	go -C internal/trials test -count=1 -v -timeout 20m -run '^TestSoak$$' ./load -deliveries 1000000
 
 # Side-by-side benchmarks. docs/performance.md explains the columns.
+# BENCH=Inbox picks those of the inbox, and BENCH=InboxGrowth/sqlite some of them.
 BENCH ?= .
 ROUNDS ?= 21
 bench:

@@ -39,19 +39,29 @@ const (
 // for a duplicate. It knows the signature requests that the inbox tracks.
 func byHand(t testing.TB, d rig.Database, store rig.Store) http.Handler {
 	rig.Exec(t, d.Open(t, 1), database.Translate(handTables, d.Dialect == dedupe.SQLite))
+	if d.Dialect == dedupe.PostgreSQL {
+		rig.Exec(t, d.Open(t, 1), `VACUUM ANALYZE loans`)
+	}
 	save := func(ctx context.Context, e *events.DocCompleted, body []byte, signature string) error {
 		return saveWithPgx(ctx, store, e, body, signature)
 	}
 	if store.DB != nil {
 		db := store.DB
 		if d.Dialect == dedupe.SQLite {
-			db = d.Open(t, 1) // SQLite's fastest setting, with no wait for a busy lock
+			// One connection is SQLite's fastest setting. Each commit is synced, as the inbox's is.
+			d.Source += "&_pragma=synchronous(FULL)"
+			db = d.Open(t, 1)
 		}
 		save = func(ctx context.Context, e *events.DocCompleted, body []byte, signature string) error {
 			return saveWithSQL(ctx, db, e, body, signature)
 		}
 	}
 
+	return withGitHubsCheck(t, save)
+}
+
+// withGitHubsCheck verifies a completion with go-github, decodes it, and saves it.
+func withGitHubsCheck(t testing.TB, save func(ctx context.Context, e *events.DocCompleted, body []byte, signature string) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), 30*time.Second)
 		defer cancel()

@@ -13,18 +13,18 @@ import (
 )
 
 func TestRoundTrips(t *testing.T) {
-	for _, kind := range stores[:2] {
+	for _, kind := range []rig.StoreKind{onPgx, onSQL} {
 		t.Run(kind.Name, func(t *testing.T) {
 			direct := rig.NewDatabase(t, kind.Dialect)
 			network, database := newProxy(t, direct, 0)
-			s := newService(t, kind, database)
+			s := newService(t, kind, database, nil)
 			testkit.Must(t, s.Track(t.Context(), requestsUpTo(10)...))
 			hand := byHand(t, database, s.store)
 
 			// The least of several leaves out a driver's pings and first preparations.
 			trips := func(h http.Handler) int64 {
 				least := int64(100)
-				for n := range int64(10) {
+				for n := range 10 {
 					before := network.trips.Load()
 					deliver(t, h, n+1)
 					least = min(least, network.trips.Load()-before)
@@ -32,7 +32,7 @@ func TestRoundTrips(t *testing.T) {
 				return least
 			}
 			type counts struct{ New, Duplicate int64 }
-			testkit.Equal(t, counts{trips(s), trips(s)}, counts{New: 5, Duplicate: 1})
+			testkit.Equal(t, counts{trips(s), trips(s)}, counts{New: 5, Duplicate: 2})
 			testkit.Equal(t, counts{trips(hand), trips(hand)}, counts{New: 6, Duplicate: 5})
 			testkit.Equal(t, s.queries.Load(), 0)
 			testkit.Equal(t, rig.Count(t, direct.Open(t, 1), `SELECT count(*) FROM payouts`), 20)
@@ -43,22 +43,23 @@ func TestRoundTrips(t *testing.T) {
 // BenchmarkInbox compares with hand-written SQL on the same driver. PostgreSQL is
 // behind a proxy that adds 1 ms to each round trip.
 func BenchmarkInbox(b *testing.B) {
-	const tracked, repeated = 100_000, 500
-	for _, kind := range stores {
+	const tracked, repeated = 100_000, 200
+	for _, kind := range []rig.StoreKind{onPgx, onSQL, onSQLite} {
 		b.Run(kind.Name, func(b *testing.B) {
 			network, database := new(proxy), rig.NewDatabase(b, kind.Dialect)
+			population{open: tracked}.fill(b, database)
 			if kind.Dialect == dedupe.PostgreSQL {
+				rig.Exec(b, database.Open(b, 1), `VACUUM ANALYZE sonarsign_requests, sonarsign_tasks`)
 				network, database = newProxy(b, database, time.Millisecond)
 			}
-			s := newService(b, kind, database)
-			testkit.Must(b, s.Track(b.Context(), requestsUpTo(tracked)...))
+			s := newService(b, kind, database, nil)
 			hand := byHand(b, database, s.store)
 
 			fresh := func(h http.Handler) func() {
 				var last atomic.Int64
 				next := func() {
 					if n := last.Add(1); n <= tracked {
-						deliver(b, h, n)
+						deliver(b, h, int(n))
 					} else {
 						b.Error("every signature request is used; ask for fewer rounds")
 					}
@@ -70,7 +71,7 @@ func BenchmarkInbox(b *testing.B) {
 			}
 			again := func(h http.Handler) func() {
 				var last atomic.Int64
-				return func() { deliver(b, h, last.Add(1)%repeated+1) }
+				return func() { deliver(b, h, int(last.Add(1))%repeated+1) }
 			}
 			for _, c := range []struct {
 				name       string

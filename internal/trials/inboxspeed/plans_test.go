@@ -1,95 +1,108 @@
 package inboxspeed_test
 
 import (
-	"context"
-	"database/sql"
-	"database/sql/driver"
+	"os"
+	"path/filepath"
 	"regexp"
-	"strings"
-	"sync"
+	"slices"
 	"testing"
-	"time"
 
-	"modernc.org/sqlite"
-
-	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
-	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
-	"github.com/sonarview-go/sonarsign/webhook"
-	"github.com/sonarview-go/sonarsign/webhook/dedupe"
 )
 
-// recorder opens SQLite, and keeps the text of each statement.
-type recorder struct {
-	source     string
-	statements sync.Map
+// counters may read every row that is open, held or a problem, since they count them.
+var counters = []string{"vitals", "countProblems", "strays", "recountOpen", "recountHeldBytes"}
+
+// After five runs of a prepared statement, PostgreSQL may keep a generic plan, which it makes without the values.
+var planners = map[inbox.Dialect][]struct {
+	name       string
+	statistics bool
+	cacheMode  string
+}{
+	inbox.SQLite: {{"no-statistics", false, ""}, {"statistics", true, ""}},
+	inbox.PostgreSQL: {
+		{"no-statistics", false, "force_custom_plan"}, {"statistics", true, "force_custom_plan"},
+		{"no-statistics-generic", false, "force_generic_plan"}, {"statistics-generic", true, "force_generic_plan"},
+	},
 }
 
-func (r *recorder) Driver() driver.Driver { return new(sqlite.Driver) }
-
-func (r *recorder) Connect(context.Context) (driver.Conn, error) {
-	conn, err := r.Driver().Open(r.source)
-	return recordedConn{conn, r}, err
-}
-
-type recordedConn struct {
-	driver.Conn
-	recorder *recorder
-}
-
-func (c recordedConn) Prepare(query string) (driver.Stmt, error) {
-	c.recorder.statements.Store(query, true)
-	return c.Conn.Prepare(query)
-}
-
-// SQLite has no statistics unless the user asks for them, so an empty database gets
-// the same plans as a large one.
-func TestNoStatementReadsTheClosedRows(t *testing.T) {
-	ctx, provider := t.Context(), sonarviewtest.NewServer(nil)
-	defer provider.Close()
-	database := rig.NewDatabase(t, dedupe.SQLite)
-	r := &recorder{source: database.Source}
-	db := sql.OpenDB(r)
-	defer db.Close()
-	box := inbox.New(provider.Client(), inbox.SQL(db, dedupe.SQLite, "loans"), webhook.ReceiverFunc(func(context.Context, events.Event) error { return nil }),
-		&inbox.Options{KeepBodies: time.Hour, Logger: testkit.Quiet})
-	testkit.Must(t, box.Migrate(ctx))
-	r.statements.Clear()
-
-	provider.SetEndpoint(testkit.Serve(t, box.ServeHTTP))
-	for range 2 {
-		request := provider.Create(sonarviewtest.Document{})
-		testkit.Must(t, provider.Refuse(request.ID, 0, "no"))
-		_, healthErr := box.Health(ctx)
-		testkit.Must(t, box.Track(ctx, inbox.Request{ID: request.ID, Token: request.Token}))
-		_, checkErr := box.Check(ctx)
-		testkit.Must(t, provider.Cancel(request.ID))
-		_, listErr := box.Events(ctx, events.TypeDocCanceled, time.Now().Add(-time.Hour), time.Now())
-		for _, err := range []error{healthErr, checkErr, listErr, box.Replay(ctx, request.Token, events.TypeDocCanceled), box.Erase(ctx, request.Token)} {
-			testkit.Must(t, err)
-		}
+// Each run does all that an inbox can do to a few signature requests, among many others.
+func TestNoStatementReadsAWholeTable(t *testing.T) {
+	crowds := []struct {
+		name  string
+		crowd population
+		waits bool
+	}{
+		{"closed", population{closed: 10_000}, false},
+		{"waiting", population{open: 5_000, problems: 5_000, held: 5_000, closed: 10_000}, true},
 	}
-
-	// These indexes hold only the rows that still need something.
-	harmless := regexp.MustCompile(`_(open|any|retry|held|unpassed)\b|sonarsign_inboxes`)
-	whole := regexp.MustCompile(`^SCAN (sonarsign_\w+|[der])\b|^SEARCH .*\(name=\?\)$`)
-	explainer, count := database.Open(t, 1), 0
-	for statement := range r.statements.Range {
-		query := statement.(string)
-		rows, err := explainer.Query("EXPLAIN QUERY PLAN "+query, make([]any, strings.Count(query, "?"))...)
-		testkit.Must(t, err)
-		for count++; rows.Next(); {
-			var step string
-			testkit.Must(t, rows.Scan(new(int), new(int), new(int), &step))
-			if whole.MatchString(step) && !harmless.MatchString(step) {
-				t.Errorf("%s, in:\n%s", step, query)
+	for _, kind := range []rig.StoreKind{onSQL, onSQLite} {
+		for _, c := range crowds {
+			for _, planner := range planners[kind.Dialect] {
+				t.Run(kind.Name+"/"+c.name+"/"+planner.name, func(t *testing.T) {
+					t.Parallel()
+					d := rig.NewDatabase(t, kind.Dialect)
+					c.crowd.fillWith(t, d, withoutAutovacuum(d.Dialect), slices.Concat(seedRows, seedHistory))
+					if planner.statistics {
+						analyze(t, d)
+					}
+					db, m := openMetered(t, d, planner.cacheMode)
+					tellStory(t, d, inbox.SQL(db, d.Dialect, "loans"), func(sweeping bool) { m.excused.Store(sweeping && c.waits) })
+					exempt := counters
+					if d.Dialect == inbox.PostgreSQL && !planner.statistics { // It expects few problems, and sorts them all.
+						exempt = append([]string{"problems"}, counters...)
+					}
+					for statement, w := range m.wasted {
+						if w.evidence != "" && (!c.waits || !slices.Contains(exempt, w.method)) {
+							t.Errorf("in %s, %s:\n%s", w.method, w.evidence, statement)
+						}
+					}
+					for _, method := range methodsWithSQL(t) {
+						if !m.reached[method] {
+							t.Errorf("the story never reaches tables.%s", method)
+						}
+					}
+				})
 			}
 		}
-		testkit.Must(t, rows.Err())
 	}
-	if count < 25 {
-		t.Errorf("only %d statements were seen", count)
+}
+
+// seedHistory fills the tables that the benchmarks leave empty.
+var seedHistory = []string{
+	`INSERT INTO sonarsign_inbox_state (name, counted_at) VALUES ('loans', {now} - {day} / 24)`,
+	`INSERT INTO sonarsign_pdfs (name, envelope, file, size, sha256, kept_at)
+	SELECT 'loans', envelope, token, 1, token, at FROM seed WHERE role = 'closed'`,
+	`INSERT INTO sonarsign_actions (name, envelope, acted_at, stamp, action, type, actor, note)
+	SELECT 'loans', envelope, at, 1, 'dismiss', '', 'support', 'She called us.' FROM seed WHERE role = 'closed'`,
+	`INSERT INTO sonarsign_erasures (name, envelope, erased_at) SELECT 'loans', envelope, at FROM seed WHERE role = 'closed' AND at < {now} - 7 * {day}`,
+}
+
+var endOfTable = regexp.MustCompile(`(?m)^\);`)
+
+func withoutAutovacuum(dialect inbox.Dialect) string {
+	if dialect == inbox.SQLite {
+		return inbox.Schema(dialect)
 	}
+	return endOfTable.ReplaceAllString(inbox.Schema(dialect), `) WITH (autovacuum_enabled = false);`)
+}
+
+// methodsWithSQL reads the source, so that a new statement cannot be left out of the story.
+func methodsWithSQL(t *testing.T) (names []string) {
+	files, err := filepath.Glob(filepath.Join(rig.Root(), "sonarview", "inbox", "tables_*.go"))
+	testkit.Must(t, err)
+	method := regexp.MustCompile(`(?m)^func \(t \*tables\) (\w+)\(ctx .*error\)? {$`)
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		testkit.Must(t, err)
+		for _, found := range method.FindAllSubmatch(source, -1) {
+			names = append(names, string(found[1]))
+		}
+	}
+	if len(names) < 50 {
+		t.Fatalf("only %d methods were found", len(names))
+	}
+	return names
 }

@@ -1,11 +1,14 @@
-// Package inboxspeed_test compares the inbox with hand-written SQL, and with itself
-// at ten times the size. `make bench` runs it.
+// Package inboxspeed_test compares the inbox with hand-written SQL, with a job queue,
+// and with itself at ten times the size. `make bench` runs it.
 package inboxspeed_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"path"
@@ -13,6 +16,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
@@ -27,76 +31,149 @@ const (
 	connections = 20
 	secretValue = "a secret of thirty-two characters"
 	pay         = `INSERT INTO payouts (token) VALUES ($1)`
+	// templateID is the external id in the bodies of testkit.
+	templateID = "order-20270102"
 )
 
 var (
 	key      = webhook.NewSecret("k1", secretValue)
 	template = testkit.Bodies(3)[0].Bytes
-	// stores are pgxstore, and inbox.SQL on PostgreSQL and on SQLite.
-	stores = rig.StoreKinds[:3]
+
+	onPgx, onSQL, onSQLite = rig.StoreKinds[0], rig.StoreKinds[1], rig.StoreKinds[2]
+	// databases has one store for each. On PostgreSQL, inbox.SQL runs the statements of pgxstore.
+	databases = []rig.StoreKind{onPgx, onSQLite}
 )
 
-func tokenOf(n int64) string {
-	return fmt.Sprintf("%08x-0000-4000-8000-%012d", uint32(n*2654435761), n)
+func tokenOf(n int) string {
+	return fmt.Sprintf("%08x-0000-4000-8000-%012d", uint32(n)*2654435761, n)
 }
 
-func requestOf(n int64) inbox.Request {
+func requestOf(n int) inbox.Request {
 	return inbox.Request{ID: sonarview.RequestID(n), Token: tokenOf(n), ExternalID: fmt.Sprint("loan-", n)}
 }
 
-func requestsUpTo(last int64) []inbox.Request {
+func requestsUpTo(last int) []inbox.Request {
 	list := make([]inbox.Request, last)
 	for i := range list {
-		list[i] = requestOf(int64(i + 1))
+		list[i] = requestOf(i + 1)
 	}
 	return list
 }
 
 // deliver sends h the proven completion of signature request n, with 3 signers.
-func deliver(t testing.TB, h http.Handler, n int64) {
+func deliver(t testing.TB, h http.Handler, n int) { send(t, h, completionOf(n)) }
+
+func completionOf(n int) []byte {
 	r := requestOf(n)
-	body := bytes.Replace(bytes.Replace(template, []byte(webhooktest.Token), []byte(r.Token), 1), []byte("order-20270102"), []byte(r.ExternalID), 1)
-	request := &http.Request{Method: http.MethodPost, Header: http.Header{webhook.SignatureHeader: {webhooktest.Sign(key, body)}}, ContentLength: int64(len(body))}
-	request.Body = readCloser{bytes.NewReader(body)}
+	return bytes.Replace(bytes.Replace(template, []byte(webhooktest.Token), []byte(r.Token), 1), []byte(templateID), []byte(r.ExternalID), 1)
+}
+
+// viewOf returns a proven view of signature request n, whose bytes differ for each copy.
+func viewOf(n, copyNumber int) []byte {
+	e := &events.DocViewed{Signer: events.Person{Name: fmt.Sprint("Ana ", copyNumber), Email: "ana@example.com"}}
+	e.Token, e.ExternalID = tokenOf(n), requestOf(n).ExternalID
+	e.Origin = events.Origin{SignedScope: events.ScopeOrganization, ClaimedOrganization: "org-1"}
+	return webhooktest.Payload(e)
+}
+
+func send(t testing.TB, h http.Handler, body []byte) {
+	header := http.Header{webhook.SignatureHeader: {webhooktest.Sign(key, body)}}
 	w := httptest.NewRecorder()
-	if h.ServeHTTP(w, request); w.Code != http.StatusOK {
+	h.ServeHTTP(w, &http.Request{Method: http.MethodPost, Header: header, Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body))})
+	if w.Code != http.StatusOK {
 		t.Errorf("answered %d", w.Code)
 	}
 }
 
-type readCloser struct{ *bytes.Reader }
-
-func (readCloser) Close() error { return nil }
-
-// service is an inbox that pays each completion. Its API keeps no state, so that it
-// adds nothing to the heap: every tenth signature request is completed.
-type service struct {
-	*inbox.Inbox
-	store   rig.Store
-	queries atomic.Int64
+// api stands for the provider's. It keeps no state, so that it adds nothing to the heap:
+// every tenth signature request is completed.
+type api struct {
+	client   *sonarview.Client
+	queries  atomic.Int64
+	pdfBytes atomic.Int64
+	silent   atomic.Bool // no call gets an answer
+	ended    <-chan struct{}
 }
 
-func newService(t testing.TB, kind rig.StoreKind, database rig.Database) *service {
+func newAPI(t testing.TB) *api {
 	t.Helper()
-	s := &service{store: kind.Open(t, database, "loans", connections)}
-	api := testkit.Serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if strings.HasSuffix(r.URL.Path, "secret") {
-			fmt.Fprintf(w, `{"secrets":[{"keyId":"k1","secret":%q,"scope":"organization","organizationId":"org-1"}]}`, secretValue)
-			return
+	a := &api{ended: t.Context().Done()}
+	routes := sonarview.Routes{Secrets: "/secrets", Status: "/status/{id}", SignedFile: "/pdf/{id}"}
+	var err error
+	a.client, err = sonarview.NewClient(testkit.Serve(t, a.serve), "key", &sonarview.Options{Organization: "org-1", Routes: routes})
+	testkit.Must(t, err)
+	return a
+}
+
+func (a *api) serve(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case a.silent.Load():
+		a.queries.Add(1)
+		select {
+		case <-r.Context().Done():
+		case <-a.ended:
 		}
-		s.queries.Add(1)
-		n, _ := strconv.ParseInt(path.Base(r.URL.Path), 10, 64)
+	case r.URL.Path == "/secrets":
+		fmt.Fprintf(w, `{"secrets":[{"keyId":"k1","secret":%q,"scope":"organization","organizationId":"org-1"}]}`, secretValue)
+	case strings.HasPrefix(r.URL.Path, "/pdf/"):
+		filling := io.LimitReader(testkit.Endless(' '), a.pdfBytes.Load())
+		_, _ = io.Copy(w, io.MultiReader(strings.NewReader("%PDF-1.7\n"), filling, strings.NewReader("\n%%EOF\n")))
+	default:
+		a.queries.Add(1)
+		n, _ := strconv.Atoi(path.Base(r.URL.Path))
 		status := map[bool]string{true: "completed", false: "sent"}[n%10 == 0]
 		fmt.Fprintf(w, `{"token":%q,"status":%q,"signers":[{"name":"Ana","email":"ana@example.com","status":"signed"}]}`, tokenOf(n), status)
-	})
-	client, err := sonarview.NewClient(api, "key", &sonarview.Options{Organization: "org-1"})
-	testkit.Must(t, err)
-	s.Inbox = inbox.New(client, s.store, &webhook.Router{DocCompleted: func(ctx context.Context, e *events.DocCompleted) error {
-		return kind.Write(ctx, pay, e.Token)
-	}}, nil)
+	}
+}
+
+// service is an inbox that pays each completion.
+type service struct {
+	*inbox.Inbox
+	*api
+	store  rig.Store
+	broken atomic.Bool  // the receiver fails
+	views  atomic.Int64 // how many the receiver has seen
+	ahead  atomic.Int64 // of its clock, in nanoseconds
+}
+
+func newService(t testing.TB, kind rig.StoreKind, database rig.Database, opts *inbox.Options) *service {
+	t.Helper()
+	rig.Exec(t, database.Open(t, 1), `CREATE TABLE IF NOT EXISTS payouts (token text)`)
+	s := assemble(kind, kind.Open(t, database, "loans", connections), newAPI(t), opts)
 	testkit.Must(t, s.Migrate(t.Context()))
-	rig.Exec(t, database.Open(t, 1), `CREATE TABLE payouts (token text)`)
-	_, err = s.Check(t.Context())
-	testkit.Must(t, err)
+	s.check(t)
 	return s
+}
+
+func assemble(kind rig.StoreKind, store rig.Store, api *api, opts *inbox.Options) *service {
+	s, o := &service{api: api, store: store}, *cmp.Or(opts, new(inbox.Options))
+	o.Logger = testkit.Quiet
+	o.Now = func() time.Time { return time.Now().Add(time.Duration(s.ahead.Load())) }
+	s.Inbox = inbox.New(api.client, store, &webhook.Router{
+		DocViewed: func(context.Context, *events.DocViewed) error {
+			s.views.Add(1)
+			return nil
+		},
+		DocCompleted: func(ctx context.Context, e *events.DocCompleted) error {
+			if s.broken.Load() {
+				return errors.New("the bank is closed")
+			}
+			return kind.Write(ctx, pay, e.Token)
+		},
+	}, &o)
+	return s
+}
+
+func (s *service) check(t testing.TB) inbox.Report {
+	t.Helper()
+	report, err := s.Check(t.Context())
+	testkit.Must(t, err)
+	return report
+}
+
+func (s *service) health(t testing.TB) inbox.Health {
+	t.Helper()
+	health, err := s.Health(t.Context())
+	testkit.Must(t, err)
+	return health
 }

@@ -14,26 +14,37 @@ type Contender struct {
 	Do   func()
 }
 
-// Compare times ours against its rivals, with that many goroutines calling each.
-// Every iteration of b is a round in which each takes a turn, so drift in the
-// machine's speed meets them all alike. It reports medians over the rounds: each
-// one's time, and as x-NAME how many times as fast ours is than that rival.
-func Compare(b *testing.B, goroutines int, turn time.Duration, ours func(), rivals ...Contender) {
-	all := append([]Contender{{"ours", ours}}, rivals...)
-	batches := make([]int, len(all))
-	for i, c := range all { // This also warms them up.
-		batches[i] = goroutines
-		for timeBatch(c.Do, batches[i], goroutines)*float64(batches[i]) < float64(turn) {
-			batches[i] += batches[i]/2 + 1
-		}
-	}
+// Timed is a contender that times itself, so that it can leave out what it prepares.
+type Timed struct {
+	Name string
+	Do   func() (nanoseconds float64)
+}
 
+// Compare times ours against its rivals, with that many goroutines calling each for
+// about as long as a turn. It reports as [CompareTimed] does.
+func Compare(b *testing.B, goroutines int, turn time.Duration, ours func(), rivals ...Contender) {
+	var all []Timed
+	for _, c := range append([]Contender{{"ours", ours}}, rivals...) { // This also warms them up.
+		batch := goroutines
+		for timeBatch(c.Do, batch, goroutines)*float64(batch) < float64(turn) {
+			batch += batch/2 + 1
+		}
+		all = append(all, Timed{c.Name, func() float64 { return timeBatch(c.Do, batch, goroutines) }})
+	}
+	CompareTimed(b, all[0].Do, all[1:]...)
+}
+
+// CompareTimed makes every iteration of b a round in which each contender takes a turn,
+// so drift in the machine's speed meets them all alike. It reports medians over the
+// rounds: each one's time, and as x-NAME how many times as fast ours is than that rival.
+func CompareTimed(b *testing.B, ours func() (nanoseconds float64), rivals ...Timed) {
+	all := append([]Timed{{"ours", ours}}, rivals...)
 	samples := map[string][]float64{}
 	for round := 0; b.Loop(); round++ {
 		times := make([]float64, len(all))
 		for step := range all {
 			i := (round + step) % len(all)
-			times[i] = timeBatch(all[i].Do, batches[i], goroutines)
+			times[i] = all[i].Do()
 		}
 		samples["ns/op"] = append(samples["ns/op"], times[0])
 		for i, c := range rivals {
