@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/sonarview-go/sonarsign/events"
 )
 
 // Retry makes failed work due now, and returns how many tasks that is. Each ref is a token
@@ -71,7 +73,7 @@ func (b *Inbox) Dismiss(ctx context.Context, ref, note string) error {
 		return fmt.Errorf("inbox: Dismiss: the note is over %d characters", maxNote)
 	}
 	return b.tables.together(ctx, func(ctx context.Context) error {
-		if n, err := b.tables.dismiss(ctx, token); n == 0 {
+		if n, err := b.tables.dismiss(ctx, token, b.rules.takes(events.TypeDocSigned)); n == 0 {
 			return err
 		}
 		return b.tables.recordAction(ctx, token, Action{Kind: ActionDismiss, Note: note})

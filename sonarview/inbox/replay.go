@@ -66,8 +66,10 @@ func (j *job) replayable(ctx context.Context, r *record, t events.Type) (names [
 	}
 	marked := f.marks.ofType(t)
 	candidates := slices.Compact(slices.Sorted(slices.Values(marked)))
-	if len(marked) == 0 {
-		if candidates, err = j.tables.storedEvents(ctx, j.token, t); err != nil {
+	if t != events.TypeDocRefused {
+		candidates = []string{string(t)}
+	} else if len(marked) == 0 {
+		if candidates, err = j.tables.provenRefusals(ctx, j.token); err != nil {
 			return nil, err
 		}
 	}

@@ -93,12 +93,12 @@ func (t *tables) evidence(ctx context.Context, token, name string) ([]*delivery,
 	return list, err
 }
 
-// storedEvents returns the names of some events of one type that have evidence.
-func (t *tables) storedEvents(ctx context.Context, token string, kind events.Type) ([]string, error) {
+// provenRefusals returns the names of the refusals that have a proven delivery, at most a batch.
+func (t *tables) provenRefusals(ctx context.Context, token string) ([]string, error) {
 	a := about(token)
-	a["type"], a["batch"] = string(kind), int64(batchSize)
+	a["batch"] = int64(batchSize)
 	return query(ctx, t, "reading the deliveries", `SELECT DISTINCT event FROM sonarsign_deliveries
-		WHERE`+thisEnvelope+`AND type = @type AND standing = 'proven' AND event NOT LIKE 'unmarked:%' LIMIT @batch`, a, database.Column[string])
+		WHERE`+thisEnvelope+`AND event LIKE 'doc_refused:%' AND standing = 'proven' LIMIT @batch`, a, database.Column[string])
 }
 
 // company is what is stored beside a delivery.

@@ -56,8 +56,11 @@ func (t *tables) task(ctx context.Context, token, name string) (task, error) {
 
 const (
 	errorUnlessErased = ` CASE WHEN` + isErased + `THEN '' ELSE @error END `
-	insertTask        = `INSERT INTO sonarsign_tasks (name, envelope,` + taskColumns + `)
-		SELECT @name, @envelope, @token, @task, @type, @lane, @state, @due_at, @leased_until, @attempts,
+	// A check may have noticed Done before this write, and nothing else would end a task with no due time.
+	dueAtUnlessDone = ` CASE WHEN CAST(@due_at AS bigint) = 0 AND (SELECT done FROM sonarsign_requests WHERE` + thisEnvelope + `)
+		THEN CAST(@now AS bigint) ELSE CAST(@due_at AS bigint) END `
+	insertTask = `INSERT INTO sonarsign_tasks (name, envelope,` + taskColumns + `)
+		SELECT @name, @envelope, @token, @task, @type, @lane, @state,` + dueAtUnlessDone + `, @leased_until, @attempts,
 			@problem, @problem_at, @dismissed,` + errorUnlessErased + `, @stamp `
 )
 
@@ -66,9 +69,9 @@ const (
 func (t *tables) saveTask(ctx context.Context, task *task) (bool, error) {
 	statement, a := insertTask+`WHERE true ON CONFLICT DO NOTHING`, task.args()
 	if task.exists() {
-		statement = `UPDATE sonarsign_tasks SET type = @type, lane = @lane, state = @state, due_at = @due_at, leased_until = @leased_until,
-			attempts = @attempts, problem = @problem, problem_at = @problem_at, dismissed = @dismissed, error =` + errorUnlessErased + `,
-			stamp = @stamp WHERE` + thisTask + `AND stamp = @seen`
+		statement = `UPDATE sonarsign_tasks SET type = @type, lane = @lane, state = @state, due_at =` + dueAtUnlessDone + `,
+			leased_until = @leased_until, attempts = @attempts, problem = @problem, problem_at = @problem_at, dismissed = @dismissed,
+			error =` + errorUnlessErased + `, stamp = @stamp WHERE` + thisTask + `AND stamp = @seen`
 	}
 	rows, err := t.exec(ctx, "saving the task", statement, a)
 	if rows > 0 {
@@ -172,18 +175,20 @@ func (t *tables) retry(ctx context.Context, token string) (int64, error) {
 }
 
 // dismiss silences a signature request's problems, and stops the events whose receiver
-// failed. It returns how many problems there were.
-func (t *tables) dismiss(ctx context.Context, token string) (int64, error) {
+// failed. If twins, the two events of a completion stop together. It returns how many
+// problems there were.
+func (t *tables) dismiss(ctx context.Context, token string, twins bool) (int64, error) {
 	const hasFailed = isEvent + `AND state IN ('ready', 'running') AND attempts > 0 AND` + hasProblem
 	a := about(token)
-	a["stamp"] = newStamp()
+	a["stamp"], a["twins"] = newStamp(), twins
 	for _, statement := range []string{
-		// The two events of a completion stop together.
-		`INSERT INTO sonarsign_tasks (name, envelope, task, token, type, lane, state, due_at, stamp)
-			SELECT name, envelope, twin, token, twin, 'local', 'stopped', 0, @stamp FROM (
-				SELECT name, envelope, token, CASE WHEN task = 'doc_signed' THEN 'doc_completed' ELSE 'doc_signed' END AS twin
+		`INSERT INTO sonarsign_tasks AS t (name, envelope, task, token, type, lane, state, due_at, problem, problem_at, stamp)
+			SELECT name, envelope, twin, token, twin, 'local', 'stopped', 0, problem, problem_at, @stamp FROM (
+				SELECT name, envelope, token, problem, problem_at, CASE WHEN task = 'doc_signed' THEN 'doc_completed' ELSE 'doc_signed' END AS twin
 				FROM sonarsign_tasks WHERE` + thisEnvelope + `AND task IN ('doc_signed', 'doc_completed') AND` + hasFailed + `) failed
-			WHERE true ON CONFLICT (envelope, name, task) DO UPDATE SET state = 'stopped', due_at = 0, stamp = @stamp`,
+			WHERE @twins AND NOT EXISTS (SELECT 1 FROM sonarsign_marks WHERE` + thisEnvelope + `AND event = twin)
+			ON CONFLICT (envelope, name, task) DO UPDATE SET state = 'stopped', due_at = 0, stamp = @stamp,
+				problem = COALESCE(NULLIF(t.problem, ''), excluded.problem), problem_at = excluded.problem_at`,
 		`UPDATE sonarsign_tasks SET state = 'stopped', due_at = 0, stamp = @stamp WHERE` + thisEnvelope + `AND` + hasFailed,
 		`UPDATE sonarsign_requests SET revision = revision + 1 WHERE` + thisEnvelope,
 	} {
