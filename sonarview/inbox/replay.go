@@ -162,14 +162,14 @@ func (b *Inbox) ReplayAll(ctx context.Context, s Selection) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	p, selected := b.newPass(ctx), 0
+	p, passed, selected := b.newPass(ctx), 0, 0
 	p.run.Each(func(yield func(sweep.Task, error) bool) {
 		for e, err := range batches(func(last processed) ([]processed, error) { return b.tables.replayable(ctx, s, token, last) }) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if s.Offset--; s.Offset >= 0 {
+			if passed++; passed <= s.Offset {
 				continue
 			}
 			if ctx.Err() != nil || s.Limit > 0 && selected == s.Limit {
