@@ -36,6 +36,7 @@
 // For production:
 //
 //   - [github.com/sonarview-go/sonarsign/sonarview/inbox]: stores, confirms and recovers events, and runs each once
+//   - [github.com/sonarview-go/sonarsign/sonarview/inbox/console]: a page on which support staff see and mend problems
 //   - [github.com/sonarview-go/sonarsign/sonarview/inbox/pgxstore]: the inbox's store on pgx
 //   - [github.com/sonarview-go/sonarsign/webhook/dedupe]: the ledger and its transaction
 //   - [github.com/sonarview-go/sonarsign/sonarview/reconcile]: confirming and recovering without the inbox

@@ -70,9 +70,16 @@ func TestSnippetsAreCompiledCodeAndLinksHold(t *testing.T) {
 func TestOperationsDescribesEveryTable(t *testing.T) {
 	page := read(t, filepath.Join(rig.Root(), "docs", "operations.md"))
 	tables := regexp.MustCompile(`CREATE TABLE IF NOT EXISTS (\w+)`).FindAllStringSubmatch(inbox.Schema(dedupe.PostgreSQL), -1)
-	testkit.Equal(t, len(tables), 7)
+	testkit.Equal(t, len(tables), 11)
 	for _, table := range tables {
 		testkit.Contains(t, page, "`"+table[1]+"`")
+	}
+}
+
+func TestOperationsNamesEveryProblem(t *testing.T) {
+	page := read(t, filepath.Join(rig.Root(), "docs", "operations.md"))
+	for _, kind := range inbox.ProblemKinds() {
+		testkit.Contains(t, page, "`"+string(kind)+"`")
 	}
 }
 

@@ -3,10 +3,15 @@ package newuser_test
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/signal"
 	"path/filepath"
+	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -15,6 +20,7 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
 	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox/console"
 	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 	"github.com/sonarview-go/sonarsign/webhook"
 	"github.com/sonarview-go/sonarsign/webhook/dedupe"
@@ -36,20 +42,36 @@ func (l *lender) start(ctx context.Context, mux *http.ServeMux, db *sql.DB, prof
 		return err
 	}
 
-	store := inbox.SQL(db, dedupe.PostgreSQL, "loans") // or pgxstore.New(pool, "loans")
-	box := inbox.New(client, store, &webhook.Router{DocCompleted: pay}, nil)
+	findLoan := func(ctx context.Context, e events.Event) (*inbox.Request, error) {
+		var ours bool
+		err := db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM loans WHERE id = $1)`, e.Common().ExternalID).Scan(&ours)
+		if err != nil || !ours {
+			return nil, err
+		}
+		return &inbox.Request{}, nil // The inbox fills it in from the event.
+	}
+
+	store := inbox.SQL(db, inbox.PostgreSQL, "loans") // or inbox.SQLite, or pgxstore.New(pool, "loans")
+	box := inbox.New(client, store, &webhook.Router{DocCompleted: pay}, &inbox.Options{
+		Adopt:            findLoan,
+		Archive:          inbox.Folder("contracts"), // every signed PDF, kept
+		SoleOrganization: true,                      // only if your account has one organization
+	})
 	if err := box.Migrate(ctx); err != nil {
 		return err
 	}
 	mux.Handle("/hooks/sign", box)
 	go box.Run(ctx) //nolint:errcheck // It returns only ctx's error.
 
+	const password = "a long password"
+	mux.Handle("/admin/sign/", console.New(box, console.Password("suporte", password), nil))
+
 	l.client, l.box = client, box
 	return nil
 }
 
 func pay(ctx context.Context, e *events.DocCompleted) error {
-	tx, err := dedupe.Tx(ctx) // or pgxstore.Tx(ctx)
+	tx, err := inbox.Tx(ctx) // or pgxstore.Tx(ctx)
 	if err != nil {
 		return err
 	}
@@ -57,28 +79,45 @@ func pay(ctx context.Context, e *events.DocCompleted) error {
 	return err
 }
 
-func showDeliveries(ctx context.Context, box *inbox.Inbox) error {
-	histories, err := box.Find(ctx, "loan-981")
+func create(ctx context.Context, client *sonarview.Client, box *inbox.Inbox, loan string) error {
+	var created struct {
+		ID    sonarview.RequestID
+		Token string
+	}
+	err := client.Do(ctx, "POST", "/v1/documents", map[string]string{"externalId": loan}, &created)
 	if err != nil {
 		return err
 	}
-	for _, d := range histories[0].Deliveries {
-		fmt.Println(d.FirstAt, d.Type, d.Standing, d.Outcome, d.Failure)
+	return box.Track(ctx, inbox.Request{ID: created.ID, Token: created.Token, ExternalID: loan})
+}
+
+func serve(ctx context.Context, box *inbox.Inbox, server *http.Server) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	var work sync.WaitGroup
+	defer work.Wait()
+	defer stop()
+	work.Go(func() { _ = box.Run(ctx) })
+	work.Go(func() { <-ctx.Done(); _ = server.Shutdown(context.Background()) })
+	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func showProblems(ctx context.Context, box *inbox.Inbox) error {
+	for p, err := range box.Problems(ctx) {
+		if err != nil {
+			return err
+		}
+		fmt.Println(p.Since, p.Kind, p.ExternalID, p.Failure)
 	}
 	return nil
 }
 
 func replayCompletions(ctx context.Context, box *inbox.Inbox, from, to time.Time) error {
-	completions, err := box.Events(ctx, events.TypeDocCompleted, from, to)
-	if err != nil {
-		return err
-	}
-	for _, e := range completions {
-		if err := box.Replay(ctx, e.Token, e.Type); err != nil {
-			return err
-		}
-	}
-	return nil
+	report, err := box.ReplayAll(ctx, inbox.Selection{Type: events.TypeDocCompleted, From: from, To: to})
+	fmt.Println(report.Replayed, "replayed;", len(report.Failures), "failed")
+	return err
 }
 
 func monitor(ctx context.Context, box *inbox.Inbox) error {
@@ -113,16 +152,12 @@ func transfer(ctx context.Context, bank transfers, e *events.DocCompleted) error
 	return bank.Transfer(ctx, e.ExternalID, key.String())
 }
 
-func keepPDF(ctx context.Context, client *sonarview.Client, path string, e *events.DocCompleted) error {
-	err := client.DownloadFile(ctx, path, e.SignedFile, e.RequestID)
-	return err
-}
-
 func TestTheManualsLender(t *testing.T) {
-	ctx, provider := t.Context(), sonarviewtest.NewServer(nil)
+	t.Chdir(t.TempDir())
+	ctx, provider := t.Context(), sonarviewtest.NewServer(&sonarviewtest.Options{CreateRoute: "/v1/documents"})
 	defer provider.Close()
 	db := rig.NewDatabase(t, dedupe.PostgreSQL).Open(t, 4)
-	rig.Exec(t, db, `CREATE TABLE payouts (loan text)`)
+	rig.Exec(t, db, `CREATE TABLE payouts (loan text); CREATE TABLE loans (id text); INSERT INTO loans VALUES ('never tracked')`)
 	payouts := func() int { return rig.Count(t, db, `SELECT count(*) FROM payouts`) }
 	var l lender
 	mux := http.NewServeMux()
@@ -150,24 +185,38 @@ func TestTheManualsLender(t *testing.T) {
 	testkit.Must(t, err)
 	testkit.Must(t, tx.Commit())
 
-	for _, id := range []sonarview.RequestID{old.ID, 42, number} {
-		testkit.Must(t, provider.Complete(id))
+	testkit.Must(t, create(ctx, client, box, "created here"))
+	provider.Create(sonarviewtest.Document{ExternalID: "never tracked"})
+	provider.Create(sonarviewtest.Document{ExternalID: "of the staging system"})
+	for _, r := range provider.Requests()[40:] {
+		testkit.Must(t, provider.Complete(r.ID))
 	}
 	err = client.Resend(ctx, 42)
 	testkit.Must(t, err)
 	testkit.Must(t, box.Resend(ctx, "loan-981"))
-	testkit.Equal(t, payouts(), 2)
-	testkit.Must(t, showDeliveries(ctx, box))
-	testkit.Eventually(t, time.Minute, "the first check", func() bool { return monitor(ctx, box) == nil })
-	testkit.Must(t, replayCompletions(ctx, box, time.Now().Add(-time.Hour), time.Now()))
 	testkit.Equal(t, payouts(), 4)
+	testkit.Must(t, showProblems(ctx, box))
+	testkit.Eventually(t, time.Minute, "the first check", func() bool { return monitor(ctx, box) == nil })
+	for range 2 {
+		testkit.Must(t, replayCompletions(ctx, box, time.Now().Add(-time.Hour), time.Now()))
+	}
+	testkit.Equal(t, payouts(), 8)
 
-	e := &events.DocCompleted{Base: events.Base{Envelope: created.Envelope, RequestID: number}}
-	bank, path := transfers{}, filepath.Join(t.TempDir(), "loan.pdf")
+	e, bank := &events.DocCompleted{Base: events.Base{Envelope: created.Envelope}}, transfers{}
 	for range 2 {
 		testkit.Must(t, transfer(ctx, bank, e))
 	}
 	testkit.Equal(t, len(bank), 1)
-	testkit.Must(t, keepPDF(ctx, client, path, e))
-	testkit.Equal(t, read(t, path), string(provider.PDF(number)))
+
+	running, stop := context.WithCancel(ctx)
+	stopped := make(chan error)
+	go func() {
+		stopped <- serve(running, box, &http.Server{Addr: rig.FreeAddress(t), ReadHeaderTimeout: time.Second})
+	}()
+	testkit.Eventually(t, 2*time.Minute, "the four PDFs", func() bool {
+		kept, _ := filepath.Glob("contracts/*.pdf")
+		return len(kept) == 4
+	})
+	stop()
+	testkit.Must(t, <-stopped)
 }
