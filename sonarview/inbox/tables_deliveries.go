@@ -76,12 +76,16 @@ const maxEvidence = 16
 // evidence returns the stored bodies that carry an event, and that nothing has contradicted.
 func (t *tables) evidence(ctx context.Context, token, name string) ([]*delivery, error) {
 	a := about(token)
+	// With IN in place of UNION, PostgreSQL may read all of the token's deliveries, which a sibling can make many.
+	const filedUnder = `SELECT event, digest, body, origin, standing, outcome, type, proves, first_at FROM sonarsign_deliveries
+		WHERE` + thisEnvelope + `AND event = `
 	a["event"], a["also"], a["type"] = name, name, ""
 	if name == signedName {
 		a["also"], a["type"] = completedName, string(events.TypeDocSigned)
 	}
-	rows, err := query(ctx, t, "reading the deliveries", `SELECT event, digest, body, origin, standing, outcome FROM sonarsign_deliveries
-		WHERE`+thisEnvelope+`AND event IN (@event, @also) AND @type IN ('', type) AND standing <> 'contradicted' AND`+hasBody+`
+	rows, err := query(ctx, t, "reading the deliveries", `SELECT event, digest, body, origin, standing, outcome FROM (
+			`+filedUnder+`@event UNION ALL `+filedUnder+`@also AND @also <> @event
+		) filed WHERE @type IN ('', type) AND standing <> 'contradicted' AND`+hasBody+`
 		ORDER BY proves DESC, outcome IN ('untracked', 'held', 'failed') DESC, first_at + 0, digest LIMIT `+strconv.Itoa(maxEvidence), a,
 		func(d *delivery) []any { return []any{&d.name, &d.digest, &d.Body, &d.origin, &d.standing, &d.outcome} })
 	list := make([]*delivery, len(rows))
@@ -145,9 +149,10 @@ const removeBodies = `UPDATE sonarsign_deliveries SET body = NULL, error = '', s
 // how many. Of one that a problem rests on, it removes only the body.
 func (t *tables) expire(ctx context.Context, before moment) (int64, error) {
 	const (
-		doing   = "removing old deliveries"
-		isOld   = `NOT kept AND first_at < @before `
-		itsTask = `(SELECT 1 FROM sonarsign_tasks t WHERE t.name = @name AND t.envelope = d.envelope AND t.task = d.event `
+		doing      = "removing old deliveries"
+		isOld      = `NOT kept AND first_at < @before `
+		noDelivery = ` AND NOT EXISTS (SELECT 1 FROM sonarsign_deliveries d WHERE d.name = @name AND d.envelope = t.envelope AND d.event = `
+		itsTask    = `(SELECT 1 FROM sonarsign_tasks t WHERE t.name = @name AND t.envelope = d.envelope AND t.task = d.event `
 	)
 	a := args{"before": before}
 	removed, err := t.repeat(ctx, doing, onDeliveries(`DELETE FROM sonarsign_deliveries`,
@@ -157,16 +162,17 @@ func (t *tables) expire(ctx context.Context, before moment) (int64, error) {
 	}
 	emptied, err := t.repeat(ctx, doing, onDeliveries(removeBodies, isOld+`AND`+hasBody+oldestFirst, `{skip locked}`), a)
 	if err == nil && removed > 0 {
-		_, err = t.repeat(ctx, doing, onTasks(`DELETE FROM sonarsign_tasks`, `name = @name AND`+isHeld+`AND due_at = 0 AND NOT EXISTS (
-			SELECT 1 FROM sonarsign_deliveries d WHERE d.name = @name AND d.envelope = t.envelope AND d.event IN (t.task, 'doc_completed'))`), a)
+		_, err = t.repeat(ctx, doing, onTasks(`DELETE FROM sonarsign_tasks`, `name = @name AND`+isHeld+`AND due_at = 0`+
+			noDelivery+`t.task)`+noDelivery+`'doc_completed')`), a)
 	}
 	return removed + emptied, err
 }
 
 // forgetBodies removes the bodies that came before a moment, unless their event still waits.
 func (t *tables) forgetBodies(ctx context.Context, before moment) error {
-	_, err := t.repeat(ctx, "removing old bodies", onDeliveries(removeBodies, `body IS NOT NULL AND first_at < @before AND NOT EXISTS (
-		SELECT 1 FROM sonarsign_tasks t WHERE t.name = @name AND t.envelope = d.envelope AND t.task IN (d.event, d.type) AND state <> 'stopped')`+
-		oldestFirst, `{skip locked}`), args{"before": before})
+	const noTask = ` AND NOT EXISTS (SELECT 1 FROM sonarsign_tasks t
+		WHERE t.name = @name AND t.envelope = d.envelope AND state <> 'stopped' AND t.task = `
+	_, err := t.repeat(ctx, "removing old bodies", onDeliveries(removeBodies,
+		`body IS NOT NULL AND first_at < @before`+noTask+`d.event)`+noTask+`d.type)`+oldestFirst, `{skip locked}`), args{"before": before})
 	return err
 }

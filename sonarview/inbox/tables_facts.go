@@ -20,7 +20,8 @@ func spellings(token string) args {
 }
 
 const readFacts = `SELECT i.checked_at, ` + theMarks + `,
-	COALESCE((SELECT {join}(task, ' ') FROM sonarsign_tasks WHERE` + thisEnvelope + `AND task IN ('check', @task)), ''),
+	COALESCE((SELECT {join}(task, ' ') FROM (SELECT task FROM sonarsign_tasks WHERE` + thisEnvelope + `AND task = 'check'
+		UNION ALL SELECT task FROM sonarsign_tasks WHERE` + thisTask + `) found), ''),
 	r.number, r.external_id, r.organization, r.done, r.revision, r.changed, r.adopted, r.imported, r.answered
 FROM sonarsign_inbox_state i LEFT JOIN sonarsign_requests r ON r.name = @name AND r.envelope = @envelope WHERE i.name = @name`
 

@@ -190,8 +190,15 @@ func (t *tables) notice(ctx context.Context, which string, a args) (n int, err e
 		if n = len(envelopes); n == 0 {
 			return err
 		}
+		// An import fills new tables before PostgreSQL has statistics, and it would read one whole
+		// for each batch. This setting and the "||" below leave it only the primary keys.
+		if !t.ledger.DB.SQLite && n == batchSize {
+			if _, err := t.exec(ctx, doing, `SET LOCAL enable_seqscan = off`, nil); err != nil {
+				return err
+			}
+		}
 		a := args{"stamp": newStamp()}
-		these := ` name = @name AND envelope IN ` + oneOf(a, envelopes)
+		these := ` name || '' = @name AND envelope IN ` + oneOf(a, envelopes)
 		const isDone = ` (SELECT done FROM sonarsign_requests r WHERE r.name = @name AND r.envelope = sonarsign_tasks.envelope) `
 		for _, statement := range []string{
 			`DELETE FROM sonarsign_tasks WHERE` + these + ` AND task = 'check'`,
