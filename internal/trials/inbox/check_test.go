@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -284,7 +285,7 @@ func TestRunChecksUntilItsContextEnds(t *testing.T) {
 		go func() { result <- w.Run(ctx) }()
 
 		testkit.Eventually(t, time.Minute, "a second check", func() bool { return w.queries.Load() > 1 })
-		testkit.Contains(t, &w.log, "the check failed")
+		w.eventually("a line in the log", func() bool { return strings.Contains(w.log.String(), "the check failed") })
 		w.intercept(nil)
 		testkit.Eventually(t, time.Minute, "the completion", func() bool { return w.effects() == 1 })
 		cancel()

@@ -154,6 +154,7 @@ func TestEachKindOfProblemLastsUntilItIsDismissed(t *testing.T) {
 		testkit.Equal(t, only(t, w.history(r.Token).Problems).Dismissed, true)
 		w.checkFor(3*day, day)
 		w.wantHealthy()
+		testkit.Contains(t, w.history(r.Token).Actions, "settled by hand")
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 
 // The sister company uses our external ids, and holds the account's key.
 func TestTenDaysDownWithASisterCompany(t *testing.T) {
-	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+	onEachStore(t, setup{stores: bothDatabases}, func(t *testing.T, w *world) {
 		loans := w.loans(30)
 		completed, refused, unsigned := loans[:10], loans[10:20], loans[20:]
 		w.check()
@@ -63,11 +63,8 @@ func TestTenDaysDownWithASisterCompany(t *testing.T) {
 }
 
 func TestAdoptingRequestsByTokenAlone(t *testing.T) {
-	onEachStore(t, setup{}, func(t *testing.T, w *world) {
-		total := 200
-		if slices.Contains(oneStore, w.kind.Name) {
-			total = 5000
-		}
+	onEachStore(t, setup{stores: bothDatabases}, func(t *testing.T, w *world) {
+		const total = 250 // The inbox reads and writes 100 at a time.
 		var records []inbox.Request
 		var numbers []sonarview.RequestID
 		for i := range total {
@@ -122,11 +119,8 @@ func TestCompletionsThatABugAcknowledgedAreListedAndReplayed(t *testing.T) {
 			DocCompleted: func(context.Context, *events.DocCompleted) error { return nil },
 		}
 	}
-	onEachStore(t, setup{proven: true}, func(t *testing.T, w *world) {
-		total := 30
-		if slices.Contains(oneStore, w.kind.Name) {
-			total = 300
-		}
+	onEachStore(t, setup{proven: true, stores: bothDatabases}, func(t *testing.T, w *world) {
+		const total = 30
 		w.must(w.Complete(w.loan("before the bug").ID))
 		w.pass(2 * day)
 

@@ -96,8 +96,8 @@ func (old oldReplica) live() map[string]sonarview.Request {
 		r[name] = w.create(name)
 	}
 	for _, name := range []string{
-"waiting", "paid", "recovered", "awaited", "erased", "planted", "failing", "failing check", "unconfirmed",
-} {
+		"waiting", "paid", "recovered", "awaited", "erased", "planted", "failing", "failing check", "unconfirmed",
+	} {
 		r[name] = w.create(name)
 		old.do("Track", recordOf(r[name]))
 	}
@@ -173,9 +173,7 @@ func TestADatabaseThatVersion1WroteOpensWhole(t *testing.T) {
 				w.wantSameHistories(before)
 				w.wantOldCodeStopped(old, program, requests)
 				w.wantOldWorkGoesOn(requests)
-				if w.kind.Dialect == dedupe.PostgreSQL {
-					w.wantNoNameInStatistics()
-				}
+				w.wantEraseLeavesNoName(requests)
 			})
 		})
 	}
@@ -244,4 +242,15 @@ func (w *world) wantOldWorkGoesOn(r map[string]sonarview.Request) {
 
 	w.must(w.Erase(w.ctx, "paid")) // Her body states that external id too.
 	testkit.Equal(t, w.history(r["hers"].Token).Deliveries[0].Body, nil)
+}
+
+func (w *world) wantEraseLeavesNoName(requests map[string]sonarview.Request) {
+	if w.kind.Dialect == dedupe.PostgreSQL {
+		w.wantNoNameInStatistics()
+		return
+	}
+	for _, r := range requests {
+		w.must(w.Erase(w.ctx, r.Token))
+	}
+	testkit.Equal(w.t, w.fileHas(ana.Name), false)
 }
