@@ -163,7 +163,8 @@ func TestReleaseAndReplayInBatches(t *testing.T) {
 	w.complete(w.open("later"))
 	form.submit().want(200, "There is more.") // The tab is closed, and the form is sent again.
 	last, _ = form.submit().finish()
-	last.want(200, "Failed 1 Left 0", list[7].Token)
+	last.want(200, "Failed 1 Left 0")
+	form.submit().want(200, "Done 0 Failed 1", list[7].Token, "502 Bad Gateway")
 	w.wantPaid("later", 1)
 
 	w.fail(list[7].ExternalID, nil)

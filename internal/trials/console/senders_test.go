@@ -3,6 +3,7 @@ package console_test
 import (
 	"archive/zip"
 	"errors"
+	"flag"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -133,15 +134,18 @@ func TestPagesStayLightWhateverSendersWrote(t *testing.T) {
 	t.Logf("the heaviest page has %d bytes: %.20q", len(heaviest.body), heaviest.all(`<h1>([^<]*)`))
 }
 
-func TestTenThousandViews(t *testing.T) {
+var views = flag.Int("views", 200, "how many views one signature request gets; 10000 takes minutes under the race detector")
+
+func TestManyViews(t *testing.T) {
 	w := newWorld(t)
 	w.provider.SetScope(events.ScopeOrganization)
 	r := w.open("loan")
-	for i := range 10_000 {
+	for i := range *views {
 		e := &events.DocViewed{Signer: events.Person{Name: fmt.Sprintf("viewer-%d.", i)}}
 		e.Token, e.ExternalID = r.Token, "loan"
 		w.send(e)
 	}
-	w.admin("request", r.Token).want(200, "viewer-9999.", "Older").wantNo("viewer-9979.")
-	w.get("/admin/?page=request&deliveries=9990&token="+r.Token).want(200, "viewer-0.", "Document registered").wantNo("Older")
+	w.admin("request", r.Token).want(200, fmt.Sprintf("viewer-%d.", *views-1), "Older").wantNo(fmt.Sprintf("viewer-%d.", *views-21))
+	oldest := w.get(fmt.Sprintf("/admin/?page=request&deliveries=%d&token=%s", *views-10, r.Token))
+	oldest.want(200, "viewer-0.", "Document registered").wantNo("Older")
 }

@@ -580,8 +580,8 @@ var texts = map[string]Text{
 		"Those that were left out have another problem too. Open them from the overview, and decide on each."},
 	"progress.failed.detail": {"Os que falharam aparecem na visão geral.", "Those that failed are in the overview."},
 	"progress.failed.replay": {
-		"Envie os erros à equipe técnica. Depois da correção, reprocesse o mesmo período: só entram os que faltaram.",
-		"Send the errors to your engineers. Once they are fixed, replay the same period: it takes only those that are left."},
+		"Cada lote mostra seus erros: envie-os à equipe técnica. Reprocessar o mesmo período tenta só os que faltaram.",
+		"Each batch shows its own errors: send them to your engineers. Replaying the same period tries only those that are left."},
 
 	// What keeps a page from being shown, or an action from being done.
 	"login.needed": {"Informe o usuário e a senha para entrar.", "Give the user name and the password to get in."},
