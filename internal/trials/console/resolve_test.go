@@ -86,8 +86,8 @@ var stories = map[inbox.ProblemKind]story{
 			b.press("See all that have this reference")
 			b.want(first.Token, "Signed and paid.", "only named in a notice")
 			b.press(second.Token)
-			b.press("Close")
-			b.confirm("Close")
+			b.press("Close as settled")
+			b.confirm("Close as settled")
 			w.wantPaid("loan", 1)
 		}
 	},

@@ -441,8 +441,8 @@ var texts = map[string]Text{
 	"action.correct.sure": {"Conferi estes dados.", "I have checked these details."},
 	"action.correct.did":  {"Cadastro salvo.", "The record is saved."},
 
-	"action.done":     {"Encerrar", "Close"},
-	"action.done.all": {"Encerrar todos", "Close all"},
+	"action.done":     {"Encerrar", "Close as settled"},
+	"action.done.all": {"Encerrar todos", "Close all as settled"},
 	"action.done.means": {
 		"Um documento encerrado conta como já resolvido. Seu sistema não processa mais nada dele, nem uma assinatura futura. " +
 			"Na Sonarview nada muda.",
