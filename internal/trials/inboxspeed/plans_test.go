@@ -44,7 +44,7 @@ func TestNoStatementReadsAWholeTable(t *testing.T) {
 				t.Run(kind.Name+"/"+c.name+"/"+planner.name, func(t *testing.T) {
 					t.Parallel()
 					d := rig.NewDatabase(t, kind.Dialect)
-					c.crowd.fillWith(t, d, withoutAutovacuum(d.Dialect), slices.Concat(seedRows, seedHistory))
+					c.crowd.fillWith(t, d, withoutAutovacuum(d.Dialect), slices.Concat(seedRows, seedHistory, seedViews))
 					if planner.statistics {
 						analyze(t, d)
 					}
@@ -78,6 +78,18 @@ var seedHistory = []string{
 	`INSERT INTO sonarsign_actions (name, envelope, acted_at, stamp, action, type, actor, note)
 	SELECT 'loans', envelope, at, 1, 'dismiss', '', 'support', 'She called us.' FROM seed WHERE role = 'closed'`,
 	`INSERT INTO sonarsign_erasures (name, envelope, erased_at) SELECT 'loans', envelope, at FROM seed WHERE role = 'closed' AND at < {now} - 7 * {day}`,
+}
+
+// seedViews gives one token that is not tracked 2,000 held views, if any delivery is held.
+var seedViews = []string{
+	`CREATE TEMPORARY TABLE views AS SELECT {digest} AS envelope, token, 'unmarked:' || i AS event, digest, at
+	FROM (SELECT i, envelope AS digest, at, '` + muchViewed + `' AS token FROM seed WHERE role = 'held' LIMIT 2000) held`,
+	`INSERT INTO sonarsign_deliveries (name, envelope, event, digest, token, type, external_id, body, signature, origin, proves,
+		standing, outcome, error, size, kept, arrivals, first_at, last_at)
+	SELECT 'loans', envelope, event, digest, token, 'doc_viewed', '', digest, '', {origin}, false,
+		'unchecked', 'untracked', '', 600, false, 1, at, at FROM views`,
+	`INSERT INTO sonarsign_tasks (name, envelope, task, token, type, lane, state, due_at, stamp)
+	SELECT 'loans', envelope, event, token, 'doc_viewed', 'local', 'untracked', 0, 1 FROM views`,
 }
 
 var endOfTable = regexp.MustCompile(`(?m)^\);`)

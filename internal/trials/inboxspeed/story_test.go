@@ -21,6 +21,8 @@ import (
 	"github.com/sonarview-go/sonarsign/webhook/webhooktest"
 )
 
+const muchViewed = "a-token-with-many-views"
+
 // story takes an inbox through every one of its statements.
 type story struct {
 	*inbox.Inbox
@@ -164,9 +166,14 @@ func (s *story) webhooksAreLost() {
 	view.Origin = events.Origin{SignedScope: events.ScopeOrganization, ClaimedOrganization: "org-1"}
 	s.provider.SetScope(events.ScopeOrganization)
 	defer s.provider.SetScope(events.ScopeAccount)
-	testkit.Eventually(s.t, time.Minute, "the new key", func() bool {
+	s.send(view)
+}
+
+// send delivers an event that the provider would not.
+func (s *story) send(e events.Event) {
+	testkit.Eventually(s.t, time.Minute, "the present key", func() bool {
 		w := httptest.NewRecorder()
-		s.ServeHTTP(w, webhooktest.NewRequest(s.provider.Key(""), view))
+		s.ServeHTTP(w, webhooktest.NewRequest(s.provider.Key(""), e))
 		return w.Code == http.StatusOK
 	})
 }
@@ -177,6 +184,9 @@ func (s *story) nothingIsTracked() {
 	s.do(s.provider.Complete(sisters.ID))
 	stray := s.provider.Create(sonarviewtest.Document{}) // Its key proves nothing, so it is not adopted.
 	s.do(s.provider.Cancel(stray.ID))
+	view := new(events.DocViewed)
+	view.Token = muchViewed
+	s.send(view)
 	s.check()
 	s.must(s.Find(ctx, sisters.Token))
 	s.do(s.Erase(ctx, "sister's"))
