@@ -104,9 +104,18 @@ func timeDryRun(b *testing.B, kind rig.StoreKind, completions int) float64 {
 	return nanoseconds
 }
 
+// withOneRequest returns a new service, in which signature request 1 is open.
+func withOneRequest(b *testing.B, kind rig.StoreKind) (*service, rig.Database) {
+	d := rig.NewDatabase(b, kind.Dialect)
+	s := newService(b, kind, d, nil)
+	testkit.Must(b, s.Track(b.Context(), requestOf(1)))
+	s.check(b)
+	return s, d
+}
+
 // withViews returns a service in which signature request 1 has that many views.
 func withViews(b *testing.B, kind rig.StoreKind, views int) *service {
-	s, d := population{open: 1}.serve(b, kind, nil)
+	s, d := withOneRequest(b, kind)
 	addViews(b, s, d, 1, views)
 	return s
 }

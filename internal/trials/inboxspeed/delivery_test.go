@@ -49,7 +49,7 @@ func BenchmarkInbox(b *testing.B) {
 			network, database := new(proxy), rig.NewDatabase(b, kind.Dialect)
 			population{open: tracked}.fill(b, database)
 			if kind.Dialect == dedupe.PostgreSQL {
-				rig.Exec(b, database.Open(b, 1), `VACUUM ANALYZE sonarsign_requests, sonarsign_tasks`)
+				analyze(b, database)
 				network, database = newProxy(b, database, time.Millisecond)
 			}
 			s := newService(b, kind, database, nil)

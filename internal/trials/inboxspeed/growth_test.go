@@ -99,7 +99,7 @@ func BenchmarkInboxHeld(b *testing.B) {
 
 		b.Run(kind.Name+"/store-after-10k-arrivals", func(b *testing.B) {
 			store := func(arrivals int) func() {
-				s, _ := population{open: 1}.serve(b, kind, nil)
+				s, _ := withOneRequest(b, kind)
 				burst(2, arrivals, func(n int) { send(b, s, viewOf(n, 0)) })
 				n := arrivals + 1
 				return func() { n++; send(b, s, viewOf(n, 0)) }
@@ -109,7 +109,7 @@ func BenchmarkInboxHeld(b *testing.B) {
 
 		b.Run(kind.Name+"/views-of-one-token", func(b *testing.B) {
 			bySize(b, 200, func(views int) float64 {
-				s, _ := population{open: 1}.serve(b, kind, nil)
+				s, _ := withOneRequest(b, kind)
 				return elapsed(func() {
 					burst(1, views, func(i int) { send(b, s, viewOf(2, i)) })
 					testkit.Must(b, s.Track(b.Context(), requestOf(2)))

@@ -76,7 +76,10 @@ func (p population) fill(t testing.TB, d rig.Database) {
 	p.fillWith(t, d, inbox.Schema(d.Dialect), seedRows)
 }
 
-var createIndex = regexp.MustCompile(`CREATE INDEX[^;]+;`)
+var (
+	createTable = regexp.MustCompile(`CREATE TABLE IF NOT EXISTS (\w+)`)
+	createIndex = regexp.MustCompile(`CREATE INDEX[^;]+;`)
+)
 
 // fillWith makes the indexes last, which is faster than to keep them up to date.
 func (p population) fillWith(t testing.TB, d rig.Database, schema string, statements []string) {
@@ -127,12 +130,17 @@ func openSeeder(t testing.TB, d rig.Database) *sql.DB {
 // analyze does what PostgreSQL's autovacuum does in time, and what SQLite does only when asked.
 func analyze(t testing.TB, d rig.Database) {
 	t.Helper()
-	statement := `ANALYZE`
-	if d.Dialect == inbox.PostgreSQL {
-		statement = `VACUUM ANALYZE sonarsign_requests, sonarsign_deliveries, sonarsign_marks, sonarsign_events, sonarsign_tasks,
-			sonarsign_actions, sonarsign_pdfs, sonarsign_erasures, sonarsign_activity, sonarsign_inbox_state`
+	db := d.Open(t, 1)
+	if d.Dialect == inbox.SQLite {
+		rig.Exec(t, db, `ANALYZE`)
+		return
 	}
-	rig.Exec(t, d.Open(t, 1), statement)
+	const threshold = 50 // It leaves a smaller table alone.
+	for _, table := range createTable.FindAllStringSubmatch(inbox.Schema(d.Dialect), -1) {
+		if rig.Count(t, db, `SELECT count(*) FROM (SELECT 1 FROM `+table[1]+` LIMIT $1) some_rows`, threshold) == threshold {
+			rig.Exec(t, db, `VACUUM ANALYZE `+table[1])
+		}
+	}
 }
 
 // serve returns a service on a new database with the population, as it is after a day of use.

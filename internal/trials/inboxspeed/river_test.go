@@ -125,10 +125,7 @@ func TestTheRiverPeerPaysEachEventOnce(t *testing.T) {
 // local PostgreSQL. The inbox answers a delivery only after that commit.
 func BenchmarkInboxRiver(b *testing.B) {
 	numbers := &supply{size: 100_000}
-	d := rig.NewDatabase(b, inbox.PostgreSQL)
-	population{open: numbers.size}.fill(b, d)
-	rig.Exec(b, d.Open(b, 1), `VACUUM ANALYZE sonarsign_requests, sonarsign_tasks`)
-	s := newService(b, onPgx, d, nil)
+	s, _ := population{open: numbers.size}.serve(b, onPgx, nil)
 
 	compare := func(b *testing.B, count int, rivers []riverSettings) {
 		timed := func(h http.Handler, await func(testing.TB, int)) func() float64 {
