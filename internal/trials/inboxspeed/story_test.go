@@ -145,8 +145,8 @@ func (s *story) receiverFails() {
 	refused := s.track("refused")
 	s.do(s.provider.Refuse(refused.ID, 0, "No."))
 	done := s.provider.Create(sonarviewtest.Document{})
-	s.do(s.Track(ctx, inbox.Request{ID: done.ID, Token: done.Token, Done: true}), s.provider.Cancel(done.ID))
-	s.do(s.Replay(ctx, done.Token, events.TypeDocCanceled))
+	s.do(s.Track(ctx, inbox.Request{ID: done.ID, Token: done.Token, Done: true}), s.provider.Refuse(done.ID, 0, "No."))
+	s.do(s.Replay(ctx, done.Token, events.TypeDocRefused))
 }
 
 func (s *story) webhooksAreLost() {
