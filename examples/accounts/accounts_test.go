@@ -85,7 +85,8 @@ func newCustomer(t *testing.T, name string) *customer {
 		return err
 	}
 	return &customer{provider: provider, Account: accounts.Account{
-		Name: name, Client: provider.Client(), Receiver: &webhook.Router{DocCompleted: pay}, Login: console.Password("support", passwordOf(name)),
+		Name: name, Client: provider.Client(), Receiver: &webhook.Router{DocCompleted: pay},
+		Login: console.Password("support", passwordOf(name)),
 	}}
 }
 

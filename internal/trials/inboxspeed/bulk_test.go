@@ -84,9 +84,10 @@ func timeRelease(b *testing.B, kind rig.StoreKind, requests int) float64 {
 
 func replayAll(b *testing.B, kind rig.StoreKind, completions int, dryRun bool) (report inbox.Report, nanoseconds float64) {
 	s, _ := population{closed: completions}.serve(b, kind, nil)
+	all := inbox.Selection{Type: events.TypeDocCompleted, From: time.Unix(1, 0), To: time.Now(), DryRun: dryRun}
 	nanoseconds = elapsed(func() {
 		var err error
-		report, err = s.ReplayAll(b.Context(), inbox.Selection{Type: events.TypeDocCompleted, From: time.Unix(1, 0), To: time.Now(), DryRun: dryRun})
+		report, err = s.ReplayAll(b.Context(), all)
 		testkit.Must(b, err)
 	})
 	return report, nanoseconds
@@ -132,7 +133,8 @@ func addViews(t testing.TB, s *service, d rig.Database, n, views int) {
 			standing, outcome, error, size, kept, arrivals, first_at, last_at)
 		SELECT name, envelope, substr(event, 1, 65) || i, `+digest+`, token, type, external_id, body, signature, origin, proves,
 			standing, outcome, error, size, kept, arrivals, first_at - i, last_at - i
-		FROM sonarsign_deliveries CROSS JOIN copies WHERE name = 'loans' AND external_id <> '' AND external_id = $2`, views, requestOf(n).ExternalID)
+		FROM sonarsign_deliveries CROSS JOIN copies WHERE name = 'loans' AND external_id <> '' AND external_id = $2`,
+		views, requestOf(n).ExternalID)
 }
 
 func timeExport(b *testing.B, kind rig.StoreKind, views int) float64 {

@@ -60,8 +60,10 @@ func byHand(t testing.TB, d rig.Database, store rig.Store) http.Handler {
 	return withGitHubsCheck(t, save)
 }
 
+type saver func(ctx context.Context, e *events.DocCompleted, body []byte, signature string) error
+
 // withGitHubsCheck verifies a completion with go-github, decodes it, and saves it.
-func withGitHubsCheck(t testing.TB, save func(ctx context.Context, e *events.DocCompleted, body []byte, signature string) error) http.Handler {
+func withGitHubsCheck(t testing.TB, save saver) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), 30*time.Second)
 		defer cancel()

@@ -35,7 +35,8 @@ func consolePages(s *service, p population) []operation {
 	fixed := func(format string, values ...any) func() string {
 		return func() string { return fmt.Sprintf(format, values...) }
 	}
-	closed, viewed, day := p.anyClosed(), tokenOf(p.open), func(ago int) string { return time.Now().AddDate(0, 0, -ago).Format(time.DateOnly) }
+	closed, viewed := p.anyClosed(), tokenOf(p.open)
+	day := func(ago int) string { return time.Now().AddDate(0, 0, -ago).Format(time.DateOnly) }
 	aboutClosed := func(name string) func() string {
 		return func() string { return "page=" + name + "&token=" + tokenOf(closed()) }
 	}

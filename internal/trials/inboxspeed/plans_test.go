@@ -77,7 +77,8 @@ var seedHistory = []string{
 	SELECT 'loans', envelope, token, 1, token, at FROM seed WHERE role = 'closed'`,
 	`INSERT INTO sonarsign_actions (name, envelope, acted_at, stamp, action, type, actor, note)
 	SELECT 'loans', envelope, at, 1, 'dismiss', '', 'support', 'She called us.' FROM seed WHERE role = 'closed'`,
-	`INSERT INTO sonarsign_erasures (name, envelope, erased_at) SELECT 'loans', envelope, at FROM seed WHERE role = 'closed' AND at < {now} - 7 * {day}`,
+	`INSERT INTO sonarsign_erasures (name, envelope, erased_at)
+	SELECT 'loans', envelope, at FROM seed WHERE role = 'closed' AND at < {now} - 7 * {day}`,
 }
 
 // seedViews gives one token that is not tracked 2,000 held views, if any delivery is held.

@@ -40,7 +40,8 @@ const (
 			WHEN i > {open} + {problems} THEN 'held'
 			WHEN (i - {open}) % 4 = 1 THEN 'receiver_failed' WHEN (i - {open}) % 4 = 2 THEN 'api_failed'
 			WHEN (i - {open}) % 4 = 3 THEN 'imported' ELSE 'stray' END AS role FROM numbers) roles`
-	seedMarks = `INSERT INTO sonarsign_marks (name, envelope, event) SELECT 'loans', envelope, 'doc_completed' FROM seed WHERE role = 'closed'`
+	seedMarks = `INSERT INTO sonarsign_marks (name, envelope, event)
+		SELECT 'loans', envelope, 'doc_completed' FROM seed WHERE role = 'closed'`
 )
 
 var seedRows = []string{
@@ -60,7 +61,8 @@ var seedRows = []string{
 	`INSERT INTO sonarsign_tasks (name, envelope, task, token, lane, state, due_at, stamp)
 	SELECT 'loans', envelope, 'check', token, 'check', 'ready', due_at, 1 FROM seed WHERE role = 'open'`,
 	`INSERT INTO sonarsign_tasks (name, envelope, task, token, lane, state, due_at, attempts, problem, problem_at, error, stamp)
-	SELECT 'loans', envelope, 'check', token, 'check', 'ready', due_at, 3, role, at, 'the API answered 500', 1 FROM seed WHERE role = 'api_failed'`,
+	SELECT 'loans', envelope, 'check', token, 'check', 'ready', due_at, 3, role, at, 'the API answered 500', 1
+	FROM seed WHERE role = 'api_failed'`,
 	`INSERT INTO sonarsign_tasks (name, envelope, task, token, type, lane, state, due_at, attempts, problem, problem_at, error, stamp)
 	SELECT 'loans', envelope, 'doc_completed', token, 'doc_completed', 'local',
 		CASE role WHEN 'receiver_failed' THEN 'ready' WHEN 'imported' THEN 'imported' ELSE 'untracked' END,
@@ -116,7 +118,9 @@ func (p population) words(dialect inbox.Dialect) *strings.Replacer {
 
 func init() {
 	digest := func(text string) []byte { sum := sha256.Sum256([]byte(text)); return sum[:] }
-	sql.Register("seeder", &sqlite3.SQLiteDriver{ConnectHook: func(c *sqlite3.SQLiteConn) error { return c.RegisterFunc("sha256", digest, true) }})
+	sql.Register("seeder", &sqlite3.SQLiteDriver{ConnectHook: func(c *sqlite3.SQLiteConn) error {
+		return c.RegisterFunc("sha256", digest, true)
+	}})
 }
 
 // openSeeder uses the C library with no journal, which fills a file several times as fast.

@@ -79,7 +79,8 @@ func viewOf(n, copyNumber int) []byte {
 func send(t testing.TB, h http.Handler, body []byte) {
 	header := http.Header{webhook.SignatureHeader: {webhooktest.Sign(key, body)}}
 	w := httptest.NewRecorder()
-	h.ServeHTTP(w, &http.Request{Method: http.MethodPost, Header: header, Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body))})
+	reader := io.NopCloser(bytes.NewReader(body))
+	h.ServeHTTP(w, &http.Request{Method: http.MethodPost, Header: header, Body: reader, ContentLength: int64(len(body))})
 	if w.Code != http.StatusOK {
 		t.Errorf("answered %d", w.Code)
 	}

@@ -122,8 +122,10 @@ func (s *story) allGoesWell() {
 	for _, ref := range []string{"", "well"} {
 		s.must(s.ReplayAll(ctx, inbox.Selection{Type: events.TypeDocSigned, From: time.Now().Add(-time.Minute), To: time.Now(), Ref: ref}))
 	}
-	s.must(s.ReplayAll(ctx, inbox.Selection{Type: events.TypeDocCompleted, From: time.UnixMicro(1), To: time.Now(), Limit: 1, DryRun: true}))
-	s.must(s.ReplayAll(ctx, inbox.Selection{Type: events.TypeDocCompleted, From: time.UnixMicro(1), To: time.Now(), Ref: "well", DryRun: true}))
+	ever := inbox.Selection{Type: events.TypeDocCompleted, From: time.UnixMicro(1), To: time.Now(), Limit: 1, DryRun: true}
+	for _, ever.Ref = range []string{"", "well"} {
+		s.must(s.ReplayAll(ctx, ever))
+	}
 	s.do(s.Erase(ctx, "well"))
 	s.check()
 }
