@@ -126,7 +126,8 @@ func (w *world) explains(d *document, p inbox.Problem) bool {
 	case inbox.ProblemReceiverRefused:
 		return d.refused && !d.done
 	case inbox.ProblemCompletionSkipped:
-		return d.has(completed) && d.paid[signed] == nil && d.paid[completed] == nil && (d.bug != "" || d.skipped != nil || d.refused || d.dismissed)
+		signedIsHeldUp := !w.TakesCompleted && len(d.seen.Problems) > 1
+		return d.has(completed) && d.paid[signed] == nil && d.paid[completed] == nil && (d.bug != "" || d.skipped != nil || signedIsHeldUp)
 	case inbox.ProblemPDFFailed:
 		return d.has(completed) && (d.putFails || d.deleted || isWrong || cannotAsk)
 	case inbox.ProblemNotFound:
@@ -165,16 +166,12 @@ func (w *world) cure() {
 			break
 		}
 		w.drain(time.Minute)
-		w.audit(w.docs)
-		if list, _ := w.problems(); len(list) == 0 { // The alarm about lost webhooks lasts two days.
-			w.drain(25*time.Hour, 25*time.Hour)
+		if w.audit(w.docs); slices.ContainsFunc(w.docs, func(d *document) bool { return w.undone(d) != nil }) {
+			w.drain(25*time.Hour, time.Minute) // A refusal may wait a day for its webhook.
 			w.audit(w.docs)
 		}
 	}
-	if !slices.ContainsFunc(w.docs, func(d *document) bool { return d.tracked }) {
-		w.setDone(w.docs[0])
-	}
-	w.drain(49 * time.Hour)
+	w.showSignOfLife()
 	w.audit(w.docs)
 
 	list, health := w.problems()
@@ -191,6 +188,16 @@ func (w *world) cure() {
 	}
 	w.expect(health.Err() == nil, nil, "Health.Err is nil in the end", health.Err())
 	w.expect(health.Open == open && health.Overdue+health.Failing == 0, nil, "Health agrees with the model", open, health)
+}
+
+// showSignOfLife ends the alarms that nothing is tracked and that webhooks have stopped.
+func (w *world) showSignOfLife() {
+	d, record := w.newDocument(us, "").record()
+	w.track(d, record)
+	w.pass(25 * time.Hour)
+	d.happened = []event{{kind: events.TypeDocCanceled}}
+	w.deliver(w.announce(d, d.happened[0]))
+	w.drain(time.Minute)
 }
 
 func (w *world) isOpen(d *document) bool { return d.tracked && !d.done && !d.status().Final() }

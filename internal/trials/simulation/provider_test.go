@@ -51,6 +51,7 @@ type document struct {
 	number                         sonarview.RequestID
 	happened                       []event
 	deleted                        bool
+	isExtra                        bool // it only fills up an import
 	defects
 	knowledge
 }
@@ -263,6 +264,7 @@ func (w *world) answer(reply *httptest.ResponseRecorder, request *http.Request) 
 		d := w.docs[i]
 		body = object{"id": d.number, "token": d.token, "externalId": d.externalID, "status": d.status(), "organizationId": d.owner,
 			"signers": signersAfter(d.happened)}
+		w.meddle(d, "a status query")
 	}
 	reply.Header().Set("Content-Type", "application/json")
 	w.must(json.NewEncoder(reply).Encode(body))

@@ -56,12 +56,13 @@ var rareSteps = []step{
 
 // storm is the part of a history in which anything can fail. The steps of one round overlap.
 func (w *world) storm() {
-	var deck []step
-	for i, s := range slices.Concat(usualSteps, rareSteps) {
-		if i < len(usualSteps) || w.chance(60) {
-			deck = append(deck, slices.Repeat([]step{s}, s.weight)...)
-		}
+	for _, s := range usualSteps {
+		w.deck = append(w.deck, slices.Repeat([]step{s}, s.weight)...)
 	}
+	for _, s := range rareSteps {
+		w.deck = append(w.deck, slices.Repeat([]step{s}, s.weight*pick(w, 0, 0, 0, 1, 1, 4))...)
+	}
+	defer func() { w.deck = nil }()
 	cast := []*document{w.createDocument(nil)}
 	rounds, importAt := 4+w.random.IntN(8), w.random.IntN(100)
 	for round := 0; round < rounds && w.breach == nil; round++ {
@@ -74,10 +75,7 @@ func (w *world) storm() {
 		}
 		focus := pick(w, cast[len(cast)-1], pick(w, cast...))
 		for range 1 + w.random.IntN(6) {
-			s := pick(w, deck...)
-			w.count("step", s.name)
-			s.take(w, pick(w, focus, focus, pick(w, cast...)))
-			w.after(time.Duration(w.random.Int64N(int64(pick(w, 50*time.Millisecond, time.Second, 4*time.Second)))))
+			w.step(pick(w, focus, focus, pick(w, cast...)))
 		}
 		if w.audit(cast); w.chance(10) {
 			w.problems()
@@ -86,6 +84,22 @@ func (w *world) storm() {
 		if w.chance(40) {
 			w.setAPI(apiWell)
 		}
+	}
+}
+
+// step starts one, and waits a moment that it may outlast.
+func (w *world) step(d *document) {
+	s := pick(w, w.deck...)
+	w.count("step", s.name)
+	s.take(w, d)
+	w.after(time.Duration(w.random.Int64N(int64(pick(w, 50*time.Millisecond, time.Second, 3*time.Second)))))
+}
+
+// meddle may take a step on the very document for which the inbox is waiting.
+func (w *world) meddle(d *document, during string) {
+	if w.deck != nil && !d.isExtra && w.chance(w.meddling) {
+		w.count("a step is taken during", during)
+		w.step(d)
 	}
 }
 
@@ -103,8 +117,10 @@ func (w *world) createDocument(first *document) *document {
 		}
 	}
 	d, record := w.newDocument(owner, externalID).record()
-	d.notInBooks = w.chance(10)
 	w.note(d, "it is created for %s, with the external id %s", d.owner, d.externalID)
+	if d.notInBooks = w.chance(10); w.chance(20) {
+		w.breakCode(d)
+	}
 	if w.chance(85) && (!w.Adopt || w.chance(40)) {
 		record.ID = pick(w, d.number, d.number, d.number, d.number, 0)
 		if w.track(d, record); w.chance(70) {
@@ -121,9 +137,8 @@ func (w *world) importDocuments() []*document {
 	var records []inbox.Request
 	for range 24 {
 		d, record := w.newDocument(us, "").record()
-		if len(docs) < 3 {
-			d.happened = pick(w, []event{signed, completed}, []event{signed, completed}, []event{{events.TypeDocRefused, signers[0]}})
-		} else {
+		d.happened = pick(w, []event{signed, completed}, []event{signed, completed}, []event{{events.TypeDocRefused, signers[0]}})
+		if d.isExtra = len(docs) >= 2; d.isExtra {
 			d.happened = []event{{kind: events.TypeDocExpired}}
 		}
 		d.past, d.mayBeTracked, d.externalIDs = slices.Clone(d.happened), true, []string{d.externalID}

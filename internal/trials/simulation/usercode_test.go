@@ -94,6 +94,7 @@ func (r *replica) receive(ctx context.Context, e events.Event) error {
 	w.count("receiver", b)
 	w.note(d, "#%d runs %v, and the receiver %s", run.call.id, run, b)
 
+	w.meddle(d, "a run of the receiver")
 	w.soon(labelOf(ctx, d.name))
 	switch b {
 	case fails:
@@ -147,6 +148,7 @@ func (r *replica) adopt(ctx context.Context, e events.Event) (*inbox.Request, er
 	}
 	d, what, _ := w.identify(e)
 	w.expect(d.owner == us && d.isTrue(what), d, "Adopt is asked only about true events of ours", what)
+	w.meddle(d, "Adopt")
 	answer := "finds it"
 	defer func() {
 		w.count("Adopt", answer)
@@ -182,6 +184,7 @@ func (a archive) Put(ctx context.Context, name string, pdf io.ReadSeeker) error 
 	}
 	d := w.docs[i]
 	w.expect(d.owner == us && d.has(completed), d, "only the PDF of a completion of ours is kept")
+	w.meddle(d, "Put")
 	result := "succeeds"
 	if d.putFails {
 		result = "fails"

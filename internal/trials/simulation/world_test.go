@@ -39,9 +39,11 @@ type world struct {
 	skews    []time.Duration
 	runs     []*run
 
-	flaky    int  // the percentage of calls to the user's code that fail by chance
-	imported bool // there has been an import
-	ranAhead bool // some clock has been a month ahead
+	deck     []step // those that the storm draws from
+	meddling int    // the percentage of calls to the outside during which a step is taken
+	flaky    int    // the percentage of calls to the user's code that fail by chance
+	imported bool   // there has been an import
+	ranAhead bool   // some clock has been a month ahead
 	calls    int
 	busy     int // the calls and receivers that have not returned
 
@@ -57,7 +59,7 @@ func newWorld(s *stage, seed uint64) *world {
 		Replicas: pick(w, 1, 2, 2, 3), Concurrency: pick(w, 1, 2, 8)}
 	w.Sole = !w.Sibling && w.chance(40)
 	w.TakesCompleted = !w.TakesSigned && !w.Archive || w.chance(70)
-	w.flaky = pick(w, 0, 0, 10, 40)
+	w.flaky, w.meddling = pick(w, 0, 0, 10, 40), pick(w, 0, 30, 60)
 	w.replicas, w.skews = make([]*replica, w.Replicas), make([]time.Duration, w.Replicas)
 	w.auditor = w.newReplica(auditorSlot)
 	w.must(w.auditor.box.Migrate(context.Background()))
