@@ -122,7 +122,7 @@ func (w *world) explains(d *document, p inbox.Problem) bool {
 	cannotAsk := d.seen.ID == 0 && !w.ByToken
 	switch p.Kind {
 	case inbox.ProblemReceiverFailed, inbox.ProblemReceiverStuck:
-		return d.bug != "" && !d.done
+		return d.hasBugIn(p.Type) && !d.done
 	case inbox.ProblemReceiverRefused:
 		return d.refused && !d.done
 	case inbox.ProblemCompletionSkipped:
@@ -143,7 +143,11 @@ func (w *world) explains(d *document, p inbox.Problem) bool {
 	case inbox.ProblemSameExternalID:
 		return !d.tracked && slices.ContainsFunc(w.docs, func(other *document) bool { return other.seen.ExternalID == d.externalID })
 	case inbox.ProblemStray:
-		return !d.tracked && slices.ContainsFunc(w.letters, func(l *letter) bool { return l.doc == d && l.arrived && l.owner == us && endings[l.kind] != "" })
+		// An adoption that had a problem becomes a stray when nothing can confirm it any more.
+		lostItsProof := w.Adopt && (d.mayBeErased || d.deleted || w.mayHaveExpired(w.start))
+		return !d.tracked && slices.ContainsFunc(w.letters, func(l *letter) bool {
+			return l.doc == d && l.arrived && l.owner == us && (endings[l.kind] != "" || lostItsProof)
+		})
 	}
 	return false
 }
@@ -192,9 +196,10 @@ func (w *world) cure() {
 
 // showSignOfLife ends the alarms that nothing is tracked and that webhooks have stopped.
 func (w *world) showSignOfLife() {
+	w.drain(25 * time.Hour)
 	d, record := w.newDocument(us, "").record()
 	w.track(d, record)
-	w.pass(25 * time.Hour)
+	w.settle()
 	d.happened = []event{{kind: events.TypeDocCanceled}}
 	w.deliver(w.announce(d, d.happened[0]))
 	w.drain(time.Minute)

@@ -41,7 +41,6 @@ type knowledge struct {
 // receipt is what the model knows of one letter.
 type receipt struct {
 	arrived, acknowledged bool
-	firstSent             time.Time
 	mustStay              bool           // it is honest evidence about a tracked request
 	standing              inbox.Standing // at the last audit, or "" if its body was not stored
 }
@@ -55,6 +54,9 @@ func (d *document) isPaidPast(e event) bool { return slices.Contains(d.past, e) 
 
 // proves reports whether the letter's key shows that it is ours.
 func (w *world) proves(l *letter) bool { return l.key == us || w.Sole }
+
+// mayHaveExpired reports whether the inbox may have removed an unproven delivery that first came then.
+func (w *world) mayHaveExpired(at time.Time) bool { return time.Since(at)+w.mostAhead > 29*day }
 
 // run is one call of the receiver.
 type run struct {
@@ -208,8 +210,7 @@ func (w *world) auditLetters(d *document, fresh []*run) {
 		if i := slices.IndexFunc(d.seen.Deliveries, func(s inbox.Delivery) bool { return s.Signature == l.header }); i >= 0 {
 			stored = d.seen.Deliveries[i]
 		}
-		mayHaveExpired := (!l.mustStay || d.miswritten) && (w.ranAhead || time.Since(l.firstSent) > 29*day)
-		if l.acknowledged && !mayHaveExpired {
+		if l.acknowledged && (l.mustStay && !d.miswritten || !w.mayHaveExpired(w.firstSent[l.header])) {
 			whole := bytes.Equal(stored.Body, l.body) || stored.Body == nil && d.mayBeErased
 			w.expect(stored.Arrivals > 0 && whole, d, "every delivery that got 200 is stored", l)
 		}

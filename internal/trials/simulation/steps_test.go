@@ -218,8 +218,8 @@ func (w *world) forge(d *document) {
 
 func (w *world) deliver(l *letter) {
 	d := l.doc
-	if !l.arrived {
-		l.arrived, l.firstSent = true, time.Now()
+	if l.arrived = true; w.firstSent[l.header].IsZero() {
+		w.firstSent[l.header] = time.Now()
 	}
 	d.unlocked = d.unlocked || d.isTrue(l.event)
 	isEvidence := !l.forged && d.tracked && l.kind != events.TypeDocViewed
@@ -273,7 +273,7 @@ func (w *world) setClock(slot int, skew time.Duration) {
 	if w.skews[slot] == skew {
 		return
 	}
-	w.skews[slot], w.ranAhead = skew, w.ranAhead || skew > day
+	w.skews[slot], w.mostAhead = skew, max(w.mostAhead, skew)
 	name := "a replica that has yet to start"
 	if r := w.replicas[slot]; r != nil {
 		name = r.name
@@ -410,7 +410,8 @@ func (w *world) erase(d *document) {
 		other.mayBeErased = other.mayBeErased || other == d || other.externalID == ref
 	}
 	alone, calls := w.busy == 0, w.calls+1
-	w.call(d, "Erase "+ref, func(ctx context.Context, box *inbox.Inbox) error { return box.Erase(ctx, ref) }, func(_ *call, err error) {
+	w.call(nil, "Erase "+ref, func(ctx context.Context, box *inbox.Inbox) error { return box.Erase(ctx, ref) }, func(_ *call, err error) {
+		w.expect(ref != d.token || !errors.Is(err, inbox.ErrNotFound), d, "a token can be erased before its first delivery")
 		if err == nil && ref == d.token {
 			// What was being written during Erase may stay until the next check.
 			d.erased, d.scrubbed = true, d.scrubbed || alone && calls == w.calls

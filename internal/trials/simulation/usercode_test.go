@@ -42,6 +42,10 @@ type defects struct {
 	notInBooks bool // Adopt finds no record of it
 }
 
+func (d defects) hasBugIn(kind events.Type) bool {
+	return d.bug != "" && (d.bugIn == "" || d.bugIn == kind)
+}
+
 func (r *replica) router() *webhook.Router {
 	router := new(webhook.Router)
 	route(r, true, &router.DocRefused)
@@ -86,7 +90,7 @@ func (r *replica) receive(ctx context.Context, e events.Event) error {
 		w.busy--
 	}()
 	d, b := run.doc, noBug
-	if d.bug != "" && (d.bugIn == "" || d.bugIn == run.kind) {
+	if d.hasBugIn(run.kind) {
 		b = d.bug
 	} else if w.chance(w.flaky) {
 		b = pick(w, bugs...)

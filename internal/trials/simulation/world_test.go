@@ -29,23 +29,24 @@ type world struct {
 	random *rand.Rand
 	start  time.Time
 
-	docs     []*document
-	letters  []*letter
-	api      apiMood
-	archive  map[string][]byte
-	replicas []*replica
-	started  []*replica // the dead ones too
-	auditor  *replica   // it only reads, takes no turns, and never fails
-	skews    []time.Duration
-	runs     []*run
+	docs      []*document
+	letters   []*letter
+	firstSent map[string]time.Time // by signature, since two letters can have the same bytes
+	api       apiMood
+	archive   map[string][]byte
+	replicas  []*replica
+	started   []*replica // the dead ones too
+	auditor   *replica   // it only reads, takes no turns, and never fails
+	skews     []time.Duration
+	runs      []*run
 
-	deck     []step // those that the storm draws from
-	meddling int    // the percentage of calls to the outside during which a step is taken
-	flaky    int    // the percentage of calls to the user's code that fail by chance
-	imported bool   // there has been an import
-	ranAhead bool   // some clock has been a month ahead
-	calls    int
-	busy     int // the calls and receivers that have not returned
+	deck      []step        // those that the storm draws from
+	meddling  int           // the percentage of calls to the outside during which a step is taken
+	flaky     int           // the percentage of calls to the user's code that fail by chance
+	imported  bool          // there has been an import
+	mostAhead time.Duration // of any clock so far
+	calls     int
+	busy      int // the calls and receivers that have not returned
 
 	lines  []line
 	breach *breach
@@ -53,7 +54,7 @@ type world struct {
 
 func newWorld(s *stage, seed uint64) *world {
 	w := &world{stage: s, turns: &turns{seed: seed, taken: map[int64]bool{}}, random: rand.New(rand.NewPCG(seed, 0)),
-		start: time.Now(), archive: map[string][]byte{}, api: apiWell}
+		start: time.Now(), archive: map[string][]byte{}, firstSent: map[string]time.Time{}, api: apiWell}
 	w.settings = settings{OwnKeyShare: pick(w, 0, 0, 50, 50, 100), Sibling: w.chance(65), ByToken: w.chance(40), APIGivesReason: w.chance(15),
 		Adopt: w.chance(40), Archive: w.chance(40), TakesViewed: w.chance(60), TakesSigned: w.chance(50),
 		Replicas: pick(w, 1, 2, 2, 3), Concurrency: pick(w, 1, 2, 8)}
