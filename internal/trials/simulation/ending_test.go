@@ -17,7 +17,7 @@ import (
 func (w *world) calm() {
 	w.note(nil, "THE FAULTS STOP")
 	w.hurry()
-	w.flaky = 0
+	w.flaky, w.shaky = 0, 0
 	w.setAPI(apiWell)
 	for slot, r := range w.replicas {
 		if w.setClock(slot, 0); r != nil {
@@ -175,6 +175,12 @@ func (w *world) cure() {
 			w.audit(w.docs)
 		}
 	}
+	for _, d := range w.docs { // A replay must give the reason that the stored deliveries allow.
+		if d.paid[event{events.TypeDocRefused, signers[0]}] != nil {
+			w.replayType(d, events.TypeDocRefused)
+			w.settle()
+		}
+	}
 	w.showSignOfLife()
 	w.audit(w.docs)
 
@@ -227,7 +233,7 @@ func (w *world) follow(d *document, p inbox.Problem) bool {
 		w.match(d)
 	case kind == inbox.ProblemCompletionSkipped && !w.TakesCompleted:
 		w.note(d, "the receiver is replayed, since it takes only doc_signed")
-		w.call(d, "Replay doc_signed", func(ctx context.Context, box *inbox.Inbox) error { return box.Replay(ctx, d.token, signed.kind) }, nil)
+		w.replayType(d, signed.kind)
 		w.settle()
 		w.retry(d)
 	default:

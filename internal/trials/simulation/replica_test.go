@@ -122,6 +122,9 @@ func (r *replica) nextCommit() (f fate) {
 	if r.commits--; r.commits == 0 {
 		return r.fate
 	}
+	if w := r.world; r != w.auditor && w.chance(w.shaky) {
+		return pick(w, fates...)
+	}
 	return f
 }
 

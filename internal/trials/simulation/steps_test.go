@@ -32,6 +32,7 @@ var usualSteps = []step{
 // rareSteps are each left out of some histories, so that in others a few of them meet often.
 var rareSteps = []step{
 	{"a sibling forges", 10, (*world).forge},
+	{"a sibling plants a true refusal's reason", 4, (*world).plant},
 	{"the API changes its mood", 6, (*world).changeAPI},
 	{"a commit is doomed", 10, (*world).doom},
 	{"a replica is killed", 1, (*world).crash},
@@ -39,19 +40,23 @@ var rareSteps = []step{
 	{"the user's code gets a bug", 5, (*world).breakCode},
 	{"the provider deletes a document", 1, (*world).delete},
 	{"a kept PDF is damaged", 1, (*world).damage},
-	{"Track, with a mistake", 2, (*world).miswrite},
-	{"Track, with Done", 2, (*world).setDone},
 	{"Match", 1, (*world).match},
 	{"Sync", 4, (*world).sync},
 	{"Resend", 2, (*world).askToResend},
 	{"Replay", 3, (*world).replay},
 	{"ReplayAll", 2, (*world).replayAll},
 	{"Retry", 3, (*world).retry},
-	{"Dismiss", 4, (*world).dismiss},
 	{"Release", 2, (*world).release},
-	{"Erase", 2, (*world).erase},
 	{"Export", 1, (*world).export},
 	{"Migrate", 1, (*world).migrate},
+}
+
+// changingSteps are the rare steps that change what may run.
+var changingSteps = []step{
+	{"Track, with a mistake", 2, (*world).miswrite},
+	{"Track, with Done", 2, (*world).setDone},
+	{"Dismiss", 4, (*world).dismiss},
+	{"Erase", 2, (*world).erase},
 }
 
 // storm is the part of a history in which anything can fail. The steps of one round overlap.
@@ -59,9 +64,10 @@ func (w *world) storm() {
 	for _, s := range usualSteps {
 		w.deck = append(w.deck, slices.Repeat([]step{s}, s.weight)...)
 	}
-	for _, s := range rareSteps {
+	for _, s := range slices.Concat(rareSteps, changingSteps) {
 		w.deck = append(w.deck, slices.Repeat([]step{s}, s.weight*pick(w, 0, 0, 0, 1, 1, 4))...)
 	}
+	w.changes = changingSteps
 	defer func() { w.deck = nil }()
 	cast := []*document{w.createDocument(nil)}
 	rounds, importAt := 4+w.random.IntN(8), w.random.IntN(100)
@@ -75,7 +81,7 @@ func (w *world) storm() {
 		}
 		focus := pick(w, cast[len(cast)-1], pick(w, cast...))
 		for range 1 + w.random.IntN(6) {
-			w.step(pick(w, focus, focus, pick(w, cast...)))
+			w.take(pick(w, w.deck...), pick(w, focus, focus, pick(w, cast...)))
 		}
 		if w.audit(cast); w.chance(10) {
 			w.problems()
@@ -87,19 +93,19 @@ func (w *world) storm() {
 	}
 }
 
-// step starts one, and waits a moment that it may outlast.
-func (w *world) step(d *document) {
-	s := pick(w, w.deck...)
+// take starts a step, and waits a moment that it may outlast.
+func (w *world) take(s step, d *document) {
 	w.count("step", s.name)
 	s.take(w, d)
 	w.after(time.Duration(w.random.Int64N(int64(pick(w, 50*time.Millisecond, time.Second, 3*time.Second)))))
 }
 
-// meddle may take a step on the very document for which the inbox is waiting.
+// meddle may take a step on the very document for which the inbox is waiting. A step that
+// changes the record is the most likely to show a decision that has gone stale.
 func (w *world) meddle(d *document, during string) {
 	if w.deck != nil && !d.isExtra && w.chance(w.meddling) {
 		w.count("a step is taken during", during)
-		w.step(d)
+		w.take(pick(w, pick(w, w.deck...), pick(w, w.deck...), pick(w, w.changes...)), d)
 	}
 }
 
@@ -169,7 +175,10 @@ func (w *world) happen(d *document) {
 		return
 	}
 
-	list := pick(w, choices...)
+	w.occur(d, pick(w, choices...)...)
+}
+
+func (w *world) occur(d *document, list ...event) {
 	d.happened = append(d.happened, list...)
 	for _, e := range list {
 		l, journey := w.announce(d, e), pick(w, "sent", "sent", "sent", "late", "lost")
@@ -209,8 +218,22 @@ func (w *world) forge(d *document) {
 	if len(d.happened) > 0 && w.chance(40) {
 		e = pick(w, d.happened...)
 	}
-	l := &letter{doc: d, event: e, key: pick(w, accountKey, accountKey, accountKey, sibling), owner: pick(w, us, us, us, sibling), link: "planted", forged: true}
-	if e.kind == events.TypeDocRefused {
+	w.sendForgery(&letter{doc: d, event: e, key: pick(w, accountKey, accountKey, accountKey, sibling), owner: pick(w, us, us, us, sibling)})
+}
+
+// plant sends a refusal that the API will confirm, just before or after the provider's own.
+func (w *world) plant(d *document) {
+	refusal := event{events.TypeDocRefused, signers[0]}
+	if w.Sibling && !d.has(refusal) && !d.status().Final() && !d.deleted {
+		w.occur(d, refusal)
+	}
+	if w.Sibling {
+		w.sendForgery(&letter{doc: d, event: refusal, key: accountKey, owner: us})
+	}
+}
+
+func (w *world) sendForgery(l *letter) {
+	if l.forged, l.link = true, "planted"; l.kind == events.TypeDocRefused {
 		l.reason = fmt.Sprint("planted reason ", len(w.letters))
 	}
 	w.deliver(w.seal(l))
@@ -368,8 +391,9 @@ func (w *world) someType(d *document) events.Type {
 	return e.kind
 }
 
-func (w *world) replay(d *document) {
-	kind := w.someType(d)
+func (w *world) replay(d *document) { w.replayType(d, w.someType(d)) }
+
+func (w *world) replayType(d *document, kind events.Type) {
 	d.unlocked = true
 	w.call(d, "Replay "+string(kind), func(ctx context.Context, box *inbox.Inbox) error { return box.Replay(ctx, d.token, kind) }, nil)
 }

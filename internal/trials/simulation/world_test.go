@@ -41,6 +41,8 @@ type world struct {
 	runs      []*run
 
 	deck      []step        // those that the storm draws from
+	changes   []step        // those that meddling prefers
+	shaky     int           // the percentage of commits that meet a fate by chance
 	meddling  int           // the percentage of calls to the outside during which a step is taken
 	flaky     int           // the percentage of calls to the user's code that fail by chance
 	imported  bool          // there has been an import
@@ -60,7 +62,7 @@ func newWorld(s *stage, seed uint64) *world {
 		Replicas: pick(w, 1, 2, 2, 3), Concurrency: pick(w, 1, 2, 8)}
 	w.Sole = !w.Sibling && w.chance(40)
 	w.TakesCompleted = !w.TakesSigned && !w.Archive || w.chance(70)
-	w.flaky, w.meddling = pick(w, 0, 0, 10, 40), pick(w, 0, 30, 60)
+	w.flaky, w.shaky, w.meddling = pick(w, 0, 0, 10, 40), pick(w, 0, 0, 0, 3, 12), pick(w, 0, 30, 60)
 	w.replicas, w.skews = make([]*replica, w.Replicas), make([]time.Duration, w.Replicas)
 	w.auditor = w.newReplica(auditorSlot)
 	w.must(w.auditor.box.Migrate(context.Background()))
