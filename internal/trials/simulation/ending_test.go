@@ -47,8 +47,8 @@ func (w *world) calm() {
 	for _, d := range w.docs {
 		for _, e := range w.undone(d) {
 			w.count("outcome", "an event is undone when the faults have stopped")
-			w.expect(slices.ContainsFunc(d.seen.Problems, func(p inbox.Problem) bool { return isAbout(p, e) }), d,
-				"what is true and undone is a problem", e, d.seen.Problems)
+			isProblem := slices.ContainsFunc(d.seen.Problems, func(p inbox.Problem) bool { return isAbout(p, e) })
+			w.expect(isProblem || d.isStoppedTwin(e), d, "what is true and undone is a problem", e, d.seen.Problems)
 		}
 		w.expect(!w.owesPDF(d) || len(d.seen.Problems) > 0, d, "a PDF that is not kept is a problem")
 		w.expect(!w.isStray(d) || len(d.seen.Problems) > 0, d, "an ending of ours that is not tracked is a problem")
@@ -116,6 +116,11 @@ func isAbout(p inbox.Problem, e event) bool {
 	return p.Type == e.kind || areTwins || p.Type == "" && p.Kind != inbox.ProblemPDFFailed
 }
 
+// isStoppedTwin is true of one event of a completion that Dismiss may have stopped with the other, which has run since.
+func (d *document) isStoppedTwin(e event) bool {
+	return did(d, inbox.ActionDismiss) && (e == signed && d.paid[completed] != nil || e == completed && d.paid[signed] != nil)
+}
+
 // explains reports whether the model knows why a problem is still there.
 func (w *world) explains(d *document, p inbox.Problem) bool {
 	isWrong := d.seen.ID == wrongNumber || d.seen.ExternalID != d.externalID
@@ -161,6 +166,10 @@ func (w *world) cure() {
 	for range 6 {
 		acted := false
 		for _, d := range w.docs {
+			if slices.ContainsFunc(w.undone(d), d.isStoppedTwin) {
+				w.release(d)
+				w.settle()
+			}
 			for _, p := range d.seen.Problems {
 				acted = w.follow(d, p) || acted
 				w.settle()

@@ -84,8 +84,12 @@ func (w *world) startRun(c *call, e events.Event) *run {
 	d := r.doc
 	w.expect(d.owner == us && d.isTrue(r.event), d, "nothing false runs", r)
 	w.expect(d.mayBeTracked, d, "only what is tracked or adopted runs", r)
-	w.expect(r.replayed == strings.HasPrefix(c.name, "Replay"), d, "an event has Replayed set in a replay, and only there", r)
-	if !r.replayed {
+	isReplay := slices.Contains([]string{"Replay", "ReplayAll", "RunIgnored"}, c.name)
+	w.expect(r.replayed == isReplay, d, "an event has Replayed set in a replay, and only there", r)
+	if isReplay {
+		w.expect(c.about == string(r.kind), d, "a replay runs only the type that it is given", r)
+		w.expect(c.name != "RunIgnored" || d.mayBeDone, d, "RunIgnored runs only what is Done", r)
+	} else {
 		w.expect(!d.done, d, "nothing runs once Done is set", r)
 		w.expect(slices.Contains(d.externalIDs, base.ExternalID), d, "nothing starts on a record that has since changed", r, base.ExternalID)
 		w.expect(!d.isPaidPast(r.event), d, "an import does not run its past", r)
@@ -142,7 +146,7 @@ func (w *world) readPayments() (fresh []*run) {
 			w.expect(d.views >= 0, d, "a view commits at most once for each delivery that was not refused", r)
 		case r.call.name == "ReplayAll":
 			w.expect(len(before) > 0 && !before[len(before)-1].replayed, d, "ReplayAll repeats only what is done, and only once", r)
-		case !r.replayed:
+		case r.call.name != "Replay":
 			w.expect(len(before) == 0, d, "an event commits once, replays aside", r)
 		}
 		if d.paid == nil {
@@ -244,9 +248,12 @@ func (w *world) auditReason(r *run, l *letter, before inbox.Standing) {
 	}
 }
 
-func isAdopted(d *document) bool {
-	return slices.ContainsFunc(d.seen.Actions, func(a inbox.Action) bool { return a.Kind == inbox.ActionAdopt })
+// did reports whether the history had such an action at the last audit.
+func did(d *document, kind inbox.ActionKind) bool {
+	return slices.ContainsFunc(d.seen.Actions, func(a inbox.Action) bool { return a.Kind == kind })
 }
+
+func isAdopted(d *document) bool { return did(d, inbox.ActionAdopt) }
 
 func (w *world) auditAdoption(d *document, wasTracked []*document) {
 	w.count("outcome", "a document is adopted")

@@ -141,8 +141,9 @@ func (r *replica) meet(ctx context.Context, f fate) error {
 // call is one use of a replica's API. It travels in the context.
 type call struct {
 	id       int
-	name     string
-	troubled bool // a commit of its own failed, or seemed to
+	name     string // the method's
+	about    string // the rest of its description
+	troubled bool   // a commit of its own failed, or seemed to
 }
 
 type callKey struct{}
@@ -164,7 +165,8 @@ func (w *world) call(doc *document, name string, do func(context.Context, *inbox
 	r := w.anyReplica()
 	w.calls++
 	w.busy++
-	c := &call{id: w.calls, name: strings.Fields(name)[0]}
+	c := &call{id: w.calls}
+	c.name, c.about, _ = strings.Cut(name, " ")
 	w.note(doc, "#%d %s, on %s", c.id, name, r.name)
 	ctx := context.WithValue(r.life, callKey{}, c)
 	go func() {

@@ -45,6 +45,7 @@ var rareSteps = []step{
 	{"Resend", 2, (*world).askToResend},
 	{"Replay", 3, (*world).replay},
 	{"ReplayAll", 2, (*world).replayAll},
+	{"RunIgnored", 1, (*world).runIgnored},
 	{"Retry", 3, (*world).retry},
 	{"Release", 2, (*world).release},
 	{"Export", 1, (*world).export},
@@ -402,6 +403,15 @@ func (w *world) replayAll(d *document) {
 	s := inbox.Selection{Type: w.someType(d), From: w.start.Add(-day), To: time.Now().Add(100 * day)}
 	for range pick(w, 1, 2) {
 		w.call(nil, "ReplayAll "+string(s.Type), func(ctx context.Context, box *inbox.Inbox) error { return errorOf(box.ReplayAll(ctx, s)) }, nil)
+	}
+}
+
+func (w *world) runIgnored(d *document) {
+	kind := w.someType(d)
+	for range pick(w, 1, 2) {
+		w.call(d, "RunIgnored "+string(kind), func(ctx context.Context, box *inbox.Inbox) error {
+			return errorOf(box.RunIgnored(ctx, d.token, kind))
+		}, nil)
 	}
 }
 
