@@ -240,12 +240,11 @@ func (w *world) follow(d *document, p inbox.Problem) bool {
 		w.track(d.record())
 	case kind == inbox.ProblemUnnumbered:
 		w.match(d)
-	case kind == inbox.ProblemCompletionSkipped && !w.TakesCompleted:
-		w.note(d, "the receiver is replayed, since it takes only doc_signed")
-		w.replayType(d, signed.kind)
-		w.settle()
-		w.retry(d)
 	default:
+		if kind == inbox.ProblemCompletionSkipped && !w.TakesCompleted {
+			w.note(nil, "the receiver gets a function for DocCompleted, and every replica restarts")
+			w.mended, w.replicas = true, make([]*replica, w.Replicas)
+		}
 		if kind == inbox.ProblemPDFFailed { // Its error names what is wrong with the record, if anything is.
 			w.track(d.record())
 			w.settle()

@@ -53,7 +53,7 @@ func (r *replica) router() *webhook.Router {
 	route(r, true, &router.DocExpired)
 	route(r, r.world.TakesViewed, &router.DocViewed)
 	route(r, r.world.TakesSigned, &router.DocSigned)
-	route(r, r.world.TakesCompleted, &router.DocCompleted)
+	route(r, r.world.TakesCompleted || r.world.mended, &router.DocCompleted)
 	return router
 }
 

@@ -46,6 +46,7 @@ type world struct {
 	meddling  int           // the percentage of calls to the outside during which a step is taken
 	flaky     int           // the percentage of calls to the user's code that fail by chance
 	imported  bool          // there has been an import
+	mended    bool          // the receiver has been given a function for completions
 	mostAhead time.Duration // of any clock so far
 	calls     int
 	busy      int // the calls and receivers that have not returned
