@@ -31,6 +31,7 @@ var errBusy = errors.New("no session is free")
 // use runs a statement in its turn. If another transaction is in the way, it tries again
 // when one has ended, as a database would.
 func (c *conn) use(ctx context.Context, query string, args []driver.NamedValue, run func(*session) error) error {
+	defer c.owner.world.handOver()
 	for {
 		if err := c.owner.beforeStatement(ctx, query, label(query, args)); err != nil {
 			return err
@@ -119,6 +120,7 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 
 // commit runs a statement that makes writes last, and lets the replica meet its fate there.
 func (c *conn) commit(ctx context.Context, query string, args []driver.NamedValue, run func(*session) error) error {
+	defer c.owner.world.handOver()
 	var f fate
 	err := c.use(ctx, query, args, func(s *session) error {
 		if f = c.owner.nextCommit(); f.before {

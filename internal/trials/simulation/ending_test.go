@@ -48,7 +48,7 @@ func (w *world) calm() {
 		for _, e := range w.undone(d) {
 			w.count("outcome", "an event is undone when the faults have stopped")
 			isProblem := slices.ContainsFunc(d.seen.Problems, func(p inbox.Problem) bool { return isAbout(p, e) })
-			w.expect(isProblem || d.isStoppedTwin(e), d, "what is true and undone is a problem", e, d.seen.Problems)
+			w.expect(isProblem, d, "what is true and undone is a problem", e, d.seen.Problems)
 		}
 		w.expect(!w.owesPDF(d) || len(d.seen.Problems) > 0, d, "a PDF that is not kept is a problem")
 		w.expect(!w.isStray(d) || len(d.seen.Problems) > 0, d, "an ending of ours that is not tracked is a problem")
@@ -58,11 +58,13 @@ func (w *world) calm() {
 			w.expect(p.Dismissed != slices.Contains(list, p), d, "Problems lists all that is not dismissed", p)
 		}
 	}
+	hasCause := map[inbox.FaultKind]bool{
+		inbox.FaultWebhooksStopped: slices.ContainsFunc(w.runs, func(r *run) bool { return r.recovered && r.counted }),
+		inbox.FaultNothingTracked:  !slices.ContainsFunc(w.docs, func(d *document) bool { return d.tracked }),
+	}
 	for _, f := range health.Faults {
 		w.count("fault of the inbox", f.Kind)
-		isTrue := f.Kind == inbox.FaultWebhooksStopped && slices.ContainsFunc(w.runs, func(r *run) bool { return r.recovered && r.counted }) ||
-			f.Kind == inbox.FaultNothingTracked && !slices.ContainsFunc(w.docs, func(d *document) bool { return d.tracked })
-		w.expect(isTrue, nil, "Health has no fault without a cause", f.Kind)
+		w.expect(hasCause[f.Kind], nil, "Health has no fault without a cause", f.Kind)
 	}
 }
 
@@ -93,12 +95,14 @@ func (w *world) undone(d *document) (list []event) {
 // canLearn is false where the inbox cannot know of an event, and is not expected to say so:
 // the request is adopted and has no number, or has ended and was deleted.
 func (w *world) canLearn(d *document, e event) bool {
-	unaskable := isAdopted(d) && d.seen.ID == 0 && !w.ByToken
+	unaskable := isAdopted(d) && w.cannotAsk(d)
 	gone := d.deleted && slices.ContainsFunc(d.happened, func(e event) bool { return endings[e.kind] != "" && d.paid[e] != nil })
 	return !unaskable && !gone || !d.mayBeErased && !d.miswritten && slices.ContainsFunc(w.letters, func(l *letter) bool {
 		return l.doc == d && l.event == e && w.proves(l) && l.acknowledged && l.standing != ""
 	})
 }
+
+func (w *world) cannotAsk(d *document) bool { return d.seen.ID == 0 && !w.ByToken }
 
 func (w *world) owesPDF(d *document) bool {
 	return w.Archive && d.tracked && !d.done && d.has(completed) && d.seen.PDF == nil && w.canLearn(d, completed)
@@ -116,15 +120,9 @@ func isAbout(p inbox.Problem, e event) bool {
 	return p.Type == e.kind || areTwins || p.Type == "" && p.Kind != inbox.ProblemPDFFailed
 }
 
-// isStoppedTwin is true of one event of a completion that Dismiss may have stopped with the other, which has run since.
-func (d *document) isStoppedTwin(e event) bool {
-	return did(d, inbox.ActionDismiss) && (e == signed && d.paid[completed] != nil || e == completed && d.paid[signed] != nil)
-}
-
 // explains reports whether the model knows why a problem is still there.
 func (w *world) explains(d *document, p inbox.Problem) bool {
 	isWrong := d.seen.ID == wrongNumber || d.seen.ExternalID != d.externalID
-	cannotAsk := d.seen.ID == 0 && !w.ByToken
 	switch p.Kind {
 	case inbox.ProblemReceiverFailed, inbox.ProblemReceiverStuck:
 		return d.hasBugIn(p.Type) && !d.done
@@ -134,13 +132,13 @@ func (w *world) explains(d *document, p inbox.Problem) bool {
 		signedIsHeldUp := !w.TakesCompleted && len(d.seen.Problems) > 1
 		return d.has(completed) && d.paid[signed] == nil && d.paid[completed] == nil && (d.bug != "" || d.skipped != nil || signedIsHeldUp)
 	case inbox.ProblemPDFFailed:
-		return d.has(completed) && (d.putFails || d.deleted || isWrong || cannotAsk)
+		return d.has(completed) && (d.putFails || d.deleted || isWrong || w.cannotAsk(d))
 	case inbox.ProblemNotFound:
 		return d.deleted && !d.done
 	case inbox.ProblemWrongRecord:
 		return isWrong && !d.done
 	case inbox.ProblemUnnumbered:
-		return cannotAsk && !d.done
+		return w.cannotAsk(d) && !d.done
 	case inbox.ProblemImported:
 		return d.seen.Imported && !d.done
 	case inbox.ProblemAdoptFailed:
@@ -166,10 +164,6 @@ func (w *world) cure() {
 	for range 6 {
 		acted := false
 		for _, d := range w.docs {
-			if slices.ContainsFunc(w.undone(d), d.isStoppedTwin) {
-				w.release(d)
-				w.settle()
-			}
 			for _, p := range d.seen.Problems {
 				acted = w.follow(d, p) || acted
 				w.settle()
@@ -201,7 +195,9 @@ func (w *world) cure() {
 		w.expect(w.undone(d) == nil, d, "every true refusal and ending commits in the end", w.undone(d), d.seen.Problems)
 		w.expect(!w.owesPDF(d) || d.deleted, d, "every PDF is kept in the end")
 		w.verifyPDF(d)
-		if w.expect(d.seen.Open == w.isOpen(d) || d.deleted || !w.canLearn(d, event{}), d, "a request is open until it has ended", d.seen.Open); d.seen.Open {
+		isUnknowable := d.deleted || w.cannotAsk(d)
+		w.expect(d.seen.Open == d.isOpen() || isUnknowable, d, "a request is open until it has ended", d.seen.Open)
+		if d.seen.Open {
 			open++
 		}
 	}
@@ -220,7 +216,7 @@ func (w *world) showSignOfLife() {
 	w.drain(time.Minute)
 }
 
-func (w *world) isOpen(d *document) bool { return d.tracked && !d.done && !d.status().Final() }
+func (d *document) isOpen() bool { return d.tracked && !d.done && !d.status().Final() }
 
 // follow does what a problem advises, and reports whether that is anything.
 func (w *world) follow(d *document, p inbox.Problem) bool {

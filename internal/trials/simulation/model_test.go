@@ -91,7 +91,7 @@ func (w *world) startRun(c *call, e events.Event) *run {
 		w.expect(c.name != "RunIgnored" || d.mayBeDone, d, "RunIgnored runs only what is Done", r)
 	} else {
 		w.expect(!d.done, d, "nothing runs once Done is set", r)
-		w.expect(slices.Contains(d.externalIDs, base.ExternalID), d, "nothing starts on a record that has since changed", r, base.ExternalID)
+		w.expect(slices.Contains(d.externalIDs, base.ExternalID), d, "nothing starts on a record that has since changed", r)
 		w.expect(!d.isPaidPast(r.event), d, "an import does not run its past", r)
 		w.expect(!slices.Contains(d.stopped, r.kind), d, "only Release runs what Dismiss has stopped", r)
 	}
@@ -248,22 +248,20 @@ func (w *world) auditReason(r *run, l *letter, before inbox.Standing) {
 	}
 }
 
-// did reports whether the history had such an action at the last audit.
-func did(d *document, kind inbox.ActionKind) bool {
-	return slices.ContainsFunc(d.seen.Actions, func(a inbox.Action) bool { return a.Kind == kind })
+func isAdopted(d *document) bool {
+	return slices.ContainsFunc(d.seen.Actions, func(a inbox.Action) bool { return a.Kind == inbox.ActionAdopt })
 }
-
-func isAdopted(d *document) bool { return did(d, inbox.ActionAdopt) }
 
 func (w *world) auditAdoption(d *document, wasTracked []*document) {
 	w.count("outcome", "a document is adopted")
+	mayPay := func(d *document) bool { return d.has(completed) || !d.status().Final() }
 	for _, other := range w.docs {
-		isRival := other != d && other.externalID == d.externalID && !other.miswritten && (slices.Contains(wasTracked, other) || isAdopted(other))
-		mayBeOneLoan := func(d *document) bool { return d.has(completed) || !d.status().Final() }
-		if isRival && mayBeOneLoan(other) {
-			// Of two that were adopted since the last audit, the first may be one that fell through.
-			w.expect(!slices.Contains(wasTracked, other) && !mayBeOneLoan(d), d, "nothing is adopted beside another with its external id", other.name)
+		if other == d || other.externalID != d.externalID || other.miswritten || !mayPay(other) {
+			continue
 		}
+		// Of two that were adopted since the last audit, the first may be one that fell through.
+		cameFirst := slices.Contains(wasTracked, other) || isAdopted(other) && mayPay(d)
+		w.expect(!cameFirst, d, "nothing is adopted beside another with its external id", other.name)
 	}
 }
 

@@ -58,7 +58,8 @@ type document struct {
 
 func (w *world) newDocument(owner, externalID string) *document {
 	n := len(w.docs) + 1
-	d := &document{name: fmt.Sprint("d", n), token: fmt.Sprintf("00000000-0000-4000-8000-%012d", n), number: sonarview.RequestID(n), owner: owner}
+	token := fmt.Sprintf("00000000-0000-4000-8000-%012d", n)
+	d := &document{name: fmt.Sprint("d", n), token: token, number: sonarview.RequestID(n), owner: owner}
 	if d.externalID = externalID; externalID == "" {
 		d.externalID = fmt.Sprint("loan-", n)
 	}
@@ -250,7 +251,8 @@ func (w *world) answer(reply *httptest.ResponseRecorder, request *http.Request) 
 	case last == "secret":
 		body = w.secrets()
 	case ref == fmt.Sprint(wrongNumber):
-		body = object{"id": wrongNumber, "token": "another", "status": events.StatusCompleted, "organizationId": us, "signers": signersAfter(nil)}
+		body = object{"id": wrongNumber, "token": "another", "status": events.StatusCompleted, "organizationId": us,
+			"signers": signersAfter(nil)}
 	case i < 0, last == "signed-file" && !w.docs[i].has(completed):
 		reply.WriteHeader(404)
 		return
@@ -277,7 +279,7 @@ func (w *world) secrets() object {
 	list := []object{{"keyId": accountKey, "secret": secretOf(accountKey), "scope": events.ScopeAccount}}
 	for _, owner := range []string{us, sibling} {
 		if owner == us || w.Sibling {
-			list = append(list, object{"keyId": owner, "secret": secretOf(owner), "scope": events.ScopeOrganization, "organizationId": owner})
+			list = append(list, object{"keyId": owner, "secret": secretOf(owner), "scope": scopeOf(owner), "organizationId": owner})
 		}
 	}
 	return object{"secrets": list}

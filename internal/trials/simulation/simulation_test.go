@@ -27,7 +27,7 @@ import (
 
 var (
 	firstSeed  = flag.Uint64("seed", 1, "the seed of the first history; each later one has the next")
-	onSQLite   = flag.Int("sqlite", 30, "how many histories to run on SQLite")
+	onSQLite   = flag.Int("sqlite", 40, "how many histories to run on SQLite")
 	onPostgres = flag.Int("postgresql", 5, "how many histories to run on PostgreSQL")
 	patience   = flag.Int("failures", 1, "stop after this many histories have failed")
 	trace      = flag.Bool("trace", false, "print each history whole, with its SQL and the inbox's log")
@@ -83,7 +83,8 @@ func simulate(t *testing.T, dialect inbox.Dialect, histories int) {
 		}
 		if b := w.breach; b != nil {
 			if failed++; broken[b.promise] == nil {
-				t.Errorf("seed %d, history %d of this run, breaks a promise: %s\n%s\n%s", seed, played+1, b.promise, w.story(b.doc), again(dialect, seed))
+				t.Errorf("seed %d, history %d of this run, breaks a promise: %s\n%s\n%s",
+					seed, played+1, b.promise, w.story(b.doc), again(dialect, seed))
 			}
 			broken[b.promise] = append(broken[b.promise], seed)
 		}
@@ -97,7 +98,8 @@ func simulate(t *testing.T, dialect inbox.Dialect, histories int) {
 		fmt.Fprintf(&report, "\nBROKEN by the seeds %v: %s", seeds, promise)
 	}
 	each := (time.Since(start) / time.Duration(played)).Round(time.Millisecond)
-	t.Logf("%d histories from seed %d, at %v each, and %d failed. What happened, and how often:%s", played, *firstSeed, each, failed, &report)
+	t.Logf("%d histories from seed %d, at %v each, and %d failed. What happened, and how often:%s",
+		played, *firstSeed, each, failed, &report)
 }
 
 func again(dialect inbox.Dialect, seed uint64) string {

@@ -32,6 +32,14 @@ func (t *turns) after(d time.Duration) {
 	t.mu.Unlock()
 	time.Sleep(time.Duration(at - now))
 	synctest.Wait()
+	t.handOver()
+}
+
+// handOver shows the race detector that one turn comes before the next. synctest.Wait
+// does that too, but not for a goroutine that goes from its turn into a WaitGroup.
+func (t *turns) handOver() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 }
 
 // soon is a turn after some milliseconds, or now and then some seconds. Goroutines that

@@ -58,9 +58,9 @@ type world struct {
 func newWorld(s *stage, seed uint64) *world {
 	w := &world{stage: s, turns: &turns{seed: seed, taken: map[int64]bool{}}, random: rand.New(rand.NewPCG(seed, 0)),
 		start: time.Now(), archive: map[string][]byte{}, firstSent: map[string]time.Time{}, api: apiWell}
-	w.settings = settings{OwnKeyShare: pick(w, 0, 0, 50, 50, 100), Sibling: w.chance(65), ByToken: w.chance(40), APIGivesReason: w.chance(15),
-		Adopt: w.chance(40), Archive: w.chance(40), TakesViewed: w.chance(60), TakesSigned: w.chance(50),
-		Replicas: pick(w, 1, 2, 2, 3), Concurrency: pick(w, 1, 2, 8)}
+	w.settings = settings{OwnKeyShare: pick(w, 0, 0, 50, 50, 100), Sibling: w.chance(65), ByToken: w.chance(40),
+		APIGivesReason: w.chance(15), Adopt: w.chance(40), Archive: w.chance(40), TakesViewed: w.chance(60),
+		TakesSigned: w.chance(50), Replicas: pick(w, 1, 2, 2, 3), Concurrency: pick(w, 1, 2, 8)}
 	w.Sole = !w.Sibling && w.chance(40)
 	w.TakesCompleted = !w.TakesSigned && !w.Archive || w.chance(70)
 	w.flaky, w.shaky, w.meddling = pick(w, 0, 0, 10, 40), pick(w, 0, 0, 0, 3, 12), pick(w, 0, 30, 60)
