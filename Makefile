@@ -28,8 +28,7 @@ trial:
 SQLITE ?= 10000
 POSTGRESQL ?= 1000
 simulate:
-	$(POSTGRES) go -C internal/trials test -count=1 -v -cpu 1 -timeout 2h -run '^TestSimulation$$' ./simulation \
-		-seed $(SEED) -sqlite $(SQLITE) -postgresql $(POSTGRESQL) $(FLAGS)
+	$(POSTGRES) go -C internal/trials test -count=1 -v -timeout 2h ./simulation -seed $(SEED) -sqlite $(SQLITE) -postgresql $(POSTGRESQL) $(FLAGS)
 
 # A million mixed deliveries over loopback.
 soak:

@@ -183,7 +183,8 @@ func (w *world) call(doc *document, name string, do func(context.Context, *inbox
 			w.count("call", c.name+" succeeded")
 		}
 		if err != nil || doc != nil {
-			w.note(doc, "#%d returns %.150s", c.id, strings.NewReplacer("\n", "; ", w.files, "").Replace(fmt.Sprint(err)))
+			text, _, _ := strings.Cut(strings.ReplaceAll(fmt.Sprint(err), w.files, ""), "\n") // A port or a stack differs from run to run.
+			w.note(doc, "#%d returns %.150s", c.id, text)
 		}
 		if then != nil {
 			then(c, err)

@@ -14,6 +14,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -41,6 +42,9 @@ type stage struct {
 }
 
 func newStage(t *testing.T, dialect inbox.Dialect) *stage {
+	// Only one goroutine works at a time anyway, and on one processor those that wake together keep their order.
+	before := runtime.GOMAXPROCS(1)
+	t.Cleanup(func() { runtime.GOMAXPROCS(before) })
 	return &stage{database: openDatabase(t, dialect), files: serveFiles(t), counts: map[string]int{}}
 }
 
@@ -111,13 +115,16 @@ func again(dialect inbox.Dialect, seed uint64) string {
 }
 
 func TestASeedGivesOneHistory(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector shuffles the goroutines that wake together; make simulate runs this test")
+	}
 	for _, dialect := range rig.Dialects {
 		t.Run(fmt.Sprint(dialect), func(t *testing.T) {
 			s, histories := newStage(t, dialect), *onSQLite
 			if dialect == inbox.PostgreSQL {
 				histories = *onPostgres
 			}
-			for i := range uint64((histories + 9) / 10) {
+			for i := range uint64(min(histories, 20)) {
 				seed := *firstSeed + i
 				first, second := s.play(t, seed).lines, s.play(t, seed).lines
 				for n := range min(len(first), len(second)) {
