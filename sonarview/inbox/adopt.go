@@ -42,7 +42,7 @@ func (j *job) lookUp(ctx context.Context, f *facts, e events.Event) (*Request, d
 		defer done()
 	}
 	if err := j.begin(ctx, f, stateAdopting, ProblemAdoptFailed); err != nil {
-		return nil, later(err).in(stateAdopting)
+		return nil, hindered(j.cause, ProblemAdoptFailed, err).in(stateAdopting)
 	}
 
 	base := e.Common()

@@ -117,7 +117,8 @@ func (b *Inbox) Check(ctx context.Context) (Report, error) {
 // pass is one run of Check, or of a method that works through several tasks.
 type pass struct {
 	*Inbox
-	run *sweep.Run[reconcile.Failure]
+	run           *sweep.Run[reconcile.Failure]
+	importWarning sync.Once
 }
 
 func (b *Inbox) newPass(ctx context.Context) *pass {
@@ -154,12 +155,7 @@ func (p *pass) alone(part string, do func()) {
 
 // drain works through the tasks of one lane that are due now.
 func (p *pass) drain(ctx context.Context, lane lane) {
-	if lane == lanePDF && !p.rules.archives {
-		return
-	}
-	stopped := func() bool {
-		return ctx.Err() != nil || p.run.Stopped() && (lane == laneConfirm || lane == laneCheck)
-	}
+	stopped := func() bool { return ctx.Err() != nil || p.run.Stopped() && lane != laneLocal }
 	start := p.now()
 	tasks := func(yield func(sweep.Task, error) bool) {
 		for !stopped() {
@@ -222,6 +218,8 @@ func (j *job) count(ctx context.Context, d decision) error {
 		j.tally.Recovered++
 	case d.outcome == OutcomeDuplicate:
 		j.tally.Duplicates++
+	case d.problem == ProblemImported && j.cause == byCheck:
+		j.warnOfImport(ctx)
 	case d.problem == ProblemCompletionSkipped:
 		return fmt.Errorf("%w (%s)", reconcile.ErrCompletionSkipped, d.err.Error())
 	case d.outcome == OutcomeSkipped:
@@ -233,6 +231,14 @@ func (j *job) count(ctx context.Context, d decision) error {
 		return j.worthReporting(d)
 	}
 	return nil
+}
+
+// warnOfImport logs once for each check.
+func (j *job) warnOfImport(ctx context.Context) {
+	j.pass.importWarning.Do(func() {
+		j.log().WarnContext(ctx, "sonarsign: over 20 signature requests waited for their first check, so they count as an import, "+
+			"and the events that no webhook brought wait for a person; see Problems, and call Release or set Done", "first_token", j.token)
+	})
 }
 
 // worthReporting returns a failure's error, unless it says only that the work was put

@@ -48,6 +48,8 @@ func (r *rules) hold(f *facts) decision {
 	switch {
 	case len(f.evidence) == 0 && !alarmed:
 		return over(OutcomeUntracked, errUntracked)
+	case f.task.state == stateAdopting && f.cause == byArrival: // It adds nothing to the delivery that is being offered.
+		return wait(stateAdopting, OutcomeUntracked, "", errUntracked)
 	case f.task.state == stateForeign:
 		return notOurs()
 	case alarmed, isEnding(f.kind()) && r.namesUs(f):

@@ -36,6 +36,7 @@ type decision struct {
 	problem  ProblemKind // "" if no person is needed
 	ran      bool        // the user's code ran, so the try counts
 	recorded bool        // a task has it in hand
+	doubtful bool        // that task rests on a delivery that it may yet reject
 
 	// completed says that a completion is known to be true, and is ours to act on.
 	completed bool
@@ -64,6 +65,18 @@ func failure(problem ProblemKind, err error) decision {
 
 // later is nobody's failure: the work keeps its place in line.
 func later(err error) decision { return failure("", err) }
+
+// goOn says that all is well, and that the task has more to do.
+func goOn() decision { return wait(stateReady, OutcomeHeld, "", nil) }
+
+// hindered is work that could not be started. If no sender will try again, it backs off
+// and is a problem, or a check would repeat it without end.
+func hindered(cause cause, problem ProblemKind, err error) decision {
+	if cause == byArrival || isPutOff(err) || errors.Is(err, errTaken) {
+		return later(err)
+	}
+	return failure(problem, err)
+}
 
 // apiFailure says what it means that the API gave no answer that could be used.
 func apiFailure(err error) decision {

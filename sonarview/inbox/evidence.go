@@ -59,7 +59,9 @@ func (j *job) fileEvidence(ctx context.Context, f *facts, d decision) error {
 		if err := j.file(ctx, f, v, d); err != nil {
 			return err
 		}
-		f.filed++
+		if learned || row.waiting() {
+			f.filed++
+		}
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func (j *job) examine(ctx context.Context) error {
 
 // compare returns what becomes of the check, and the errors of the events.
 func (j *job) compare(ctx context.Context, f *facts) (d decision, eventErr error) {
-	stayOpen, closed := later(nil), over(OutcomeProcessed, nil)
+	stayOpen, closed := goOn(), over(OutcomeProcessed, nil)
 	if f.record.adopted && !j.rules.canAsk(f.record) {
 		return j.closeIfEnded(ctx, stayOpen), nil
 	}
@@ -55,19 +55,23 @@ func (j *job) compare(ctx context.Context, f *facts) (d decision, eventErr error
 	f.answer = j.answer
 	switch err := j.rules.misfit(f); {
 	case isNotFound(err) && hasEnding(f.marks): // The provider may delete what has ended.
+		if err := j.tables.saveAnswer(ctx, j.token, "", true, j.imported); err != nil {
+			return apiFailure(err), nil
+		}
 		return closed, nil
 	case err != nil:
 		return apiFailure(err), nil
 	}
 
 	list, blind := shown(f.record.ID, j.answer.state)
-	settled := true
+	settled, doubtful := true, false
 	for _, e := range list {
 		if e.Common().Type == events.TypeDocSigned && !j.rules.takes(events.TypeDocSigned) {
 			continue
 		}
 		result := j.advance(ctx, markName(e))
 		settled = settled && (result.outcome != OutcomeFailed || result.ran)
+		doubtful = doubtful || result.doubtful
 		if err := j.count(ctx, result); err != nil {
 			eventErr = errors.Join(eventErr, fmt.Errorf("%s: %w", e.Common().Type, err))
 		}
@@ -88,7 +92,7 @@ func (j *job) compare(ctx context.Context, f *facts) (d decision, eventErr error
 	switch {
 	case blind != nil:
 		return apiFailure(blind), eventErr
-	case j.answer.state.Status.Final():
+	case j.answer.state.Status.Final() && !doubtful:
 		return closed, eventErr
 	}
 	return stayOpen, eventErr

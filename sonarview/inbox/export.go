@@ -19,6 +19,7 @@ import (
 //   - deliveries/000001.json and 000001.signature, and so on: each exact body that is
 //     still stored, and its header, which `sonarview verify` takes;
 //   - signed.pdf, if one is kept;
+//   - LEIA-ME.txt, which explains these in Portuguese and English;
 //   - SHA256SUMS, which `sha256sum -c` checks.
 //
 // It fails before it writes anything if the PDF is missing or damaged. After any later
@@ -66,6 +67,7 @@ func (b *Inbox) Export(ctx context.Context, w io.Writer, ref string) error {
 		return err
 	}
 	z.add("timeline.json", zip.Deflate, bytes.NewReader(text))
+	z.add("LEIA-ME.txt", zip.Deflate, strings.NewReader(readMe))
 	z.add("SHA256SUMS", zip.Deflate, strings.NewReader(z.sums.String()))
 	if z.err == nil {
 		z.err = z.Close()
@@ -75,6 +77,16 @@ func (b *Inbox) Export(ctx context.Context, w io.Writer, ref string) error {
 	}
 	return nil
 }
+
+const readMe = `signed.pdf     O documento assinado, se foi guardado.
+               The signed document, if it was kept.
+timeline.json  O histórico: avisos, eventos processados, pendências e ações de pessoas.
+               The history: deliveries, processed events, problems and people's actions.
+deliveries/    Cada aviso como chegou, com a sua assinatura HMAC. Confira com "sonarview verify".
+               Each delivery as it arrived, with its HMAC. Check it with "sonarview verify".
+SHA256SUMS     O hash de cada arquivo. Confira com "sha256sum -c SHA256SUMS".
+               The hash of each file. Check them with "sha256sum -c SHA256SUMS".
+`
 
 type exportedHistory struct {
 	History

@@ -119,16 +119,17 @@ type facts struct {
 	evidence []*delivery // the arrival, if there is one, comes first
 	answer   *answer     // nil until the API has been asked
 	listed   organizations
-	filed    int // how many of the deliveries have been written since
+	filed    int // how many of the deliveries have been settled since
+
+	lastCheck moment
+	noChecks  bool // none has run for long, and this process has no Run
 
 	// oldCompletion says that the completion was marked before doc_signed could be recovered.
 	oldCompletion bool
 
 	// These matter only for a token that is not tracked.
-	setting   setting
-	adoption  *decision // nil until Adopt has been asked
-	lastCheck moment
-	noChecks  bool
+	setting  setting
+	adoption *decision // nil until Adopt has been asked
 }
 
 // answer is what the status query gave.

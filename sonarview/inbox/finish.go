@@ -45,7 +45,7 @@ func (j *job) schedule(ctx context.Context, f *facts, d decision) error {
 		return j.scheduleLive(ctx, f, d)
 	}
 	if d.state == "" && len(f.evidence) == maxEvidence && f.filed > 0 {
-		d = later(nil) // There may be more deliveries to look at.
+		d = goOn() // There may be more deliveries to look at.
 	}
 	if d.state == "" {
 		return j.dropTask(ctx, f.task)
@@ -127,7 +127,10 @@ func (j *job) dropTask(ctx context.Context, t task) error {
 func (j *job) moveToAPILane(ctx context.Context, f *facts) decision {
 	t := f.task
 	t.lane = apiLane(f)
-	return later(j.saveTask(ctx, t))
+	if err := j.saveTask(ctx, t); err != nil {
+		return later(err)
+	}
+	return goOn()
 }
 
 func apiLane(f *facts) lane {
@@ -139,6 +142,9 @@ func apiLane(f *facts) lane {
 
 // wakeOthers makes due the tasks that an ending has given something to do.
 func (j *job) wakeOthers(ctx context.Context, f *facts, d decision) error {
+	if d.problem == ProblemCompletionSkipped && j.rules.takes(events.TypeDocSigned) { // The receiver may act on that one instead.
+		return j.tables.wantTask(ctx, j.token, signedName)
+	}
 	if f.record == nil || d.state != "" || !isEnding(f.kind()) || d.outcome == OutcomeRejected {
 		return nil
 	}

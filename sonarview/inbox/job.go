@@ -45,7 +45,7 @@ func (j *job) advance(ctx context.Context, name string) decision {
 	}
 	if !j.mayTouch(f) {
 		d := later(errTaken)
-		d.recorded = true
+		d.recorded, d.doubtful = true, f.task.state == stateReady && f.task.attempts == 0
 		return d
 	}
 
@@ -53,7 +53,7 @@ func (j *job) advance(ctx context.Context, name string) decision {
 	for range maxSteps {
 		d := j.rules.decide(f)
 		if err := j.wantPDF(ctx, f, d); err != nil {
-			return j.finish(ctx, f, later(err))
+			return j.finish(ctx, f, j.hindered(err))
 		}
 		switch d.step {
 		case stepRest:
@@ -72,12 +72,14 @@ func (j *job) advance(ctx context.Context, name string) decision {
 		}
 		next, err := j.load(ctx, name, f)
 		if err != nil {
-			return j.finish(ctx, f, later(err))
+			return j.finish(ctx, f, j.hindered(err))
 		}
 		f = next
 	}
-	return j.finish(ctx, f, later(errStale))
+	return j.finish(ctx, f, j.hindered(errStale))
 }
+
+func (j *job) hindered(err error) decision { return hindered(j.cause, ProblemReceiverStuck, err) }
 
 // mayTouch keeps two workers off one task. An arrival or a replay waits for nobody, and
 // the mark keeps it from running twice. A check leaves an event that has a task to that
@@ -102,7 +104,8 @@ func (j *job) load(ctx context.Context, name string, before *facts) (*facts, err
 	if before != nil && j.cause != byArrival {
 		f.task = before.task // If someone has written it since, saving it must fail.
 	}
-	if f.noChecks = f.now > after(f.lastCheck, 2*j.opts.Every) && j.running.Load() == 0; f.noChecks && f.record != nil && j.cause == byArrival {
+	f.noChecks = f.now > after(f.lastCheck, 2*j.opts.Every) && j.running.Load() == 0
+	if f.noChecks && f.record != nil && j.cause == byArrival {
 		j.warnOfNoCheck(ctx)
 	}
 	if f.evidence, err = j.gather(ctx, name, before); err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/database"
 	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/atomicfile"
+	"github.com/sonarview-go/sonarsign/sonarview/internal/pacing"
 	"github.com/sonarview-go/sonarsign/sonarview/internal/sweep"
 )
 
@@ -33,7 +34,7 @@ func (j *job) wantPDF(ctx context.Context, f *facts, d decision) error {
 		}
 	}
 	j.wantsPDF = true
-	return j.tables.wantPDF(ctx, j.token)
+	return j.tables.wantTask(ctx, j.token, taskPDF)
 }
 
 // keepPDF does the task of that name.
@@ -59,15 +60,18 @@ func (j *job) keepPDF(ctx context.Context) error {
 	switch {
 	case err == nil:
 		return j.dropTask(ctx, f.task)
-	case interrupted:
+	case interrupted, sweep.Throttled(err), errors.Is(err, sweep.ErrStopped):
 		before.stamp, before.leasedUntil = f.task.stamp, f.task.leasedUntil
-		f.task, d = before, later(sweep.ErrStopped)
+		f.task, d = before, later(errors.Join(sweep.ErrStopped, err))
 	}
 	return errors.Join(j.worthReporting(d), j.saveTask(ctx, j.rules.reschedule(f, d)))
 }
 
 // archivePDF returns nil once the archive has the PDF that the record describes.
 func (j *job) archivePDF(ctx context.Context, f *facts) error {
+	if !j.rules.archives {
+		return errors.New("this replica has no Options.Archive")
+	}
 	kept, err := j.tables.pdf(ctx, j.token)
 	if err != nil {
 		return err
@@ -130,6 +134,7 @@ func (j *job) download(ctx context.Context, f *facts, spool *os.File) (file File
 		if linkErr = fetch(ctx, link, 0); linkErr == nil {
 			return file, nil
 		}
+		linkErr = errors.New(linkErr.Error()) // A 429 from the link's host is not the API's.
 	}
 
 	// The number must be known to be this token's, or the PDF would be another contract's.
@@ -144,8 +149,15 @@ func (j *job) download(ctx context.Context, f *facts, spool *os.File) (file File
 	if id == 0 {
 		return file, errors.Join(linkErr, ErrNoNumber)
 	}
-	err = j.pause.Do(ctx, j.rank(), func(ctx context.Context) error { return fetch(ctx, "", id) })
-	return file, err
+	// Any other failure may be the file host's, and must not stop the status checks.
+	var fetchErr error
+	err = j.pass.run.Ask(j.rank(), func(context.Context) error {
+		if fetchErr = fetch(pacing.ByCaller(ctx), "", id); sweep.Throttled(fetchErr) {
+			return fetchErr
+		}
+		return nil
+	})
+	return file, cmp.Or(err, fetchErr)
 }
 
 // provenLinks leaves out the link of any other body, which a sibling may have written.

@@ -26,11 +26,11 @@ func (j *job) receive(ctx context.Context, f *facts, d decision) decision {
 	}
 	marker, err := j.prepare(ctx, f, d)
 	if err != nil {
-		return later(err)
+		return j.hindered(err)
 	}
 	before := f.task
 	if err := j.begin(ctx, f, stateRunning, ProblemReceiverStuck); err != nil {
-		return later(err)
+		return j.hindered(err)
 	}
 
 	e := d.event

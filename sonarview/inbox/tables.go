@@ -15,7 +15,7 @@ import (
 )
 
 // tables holds all of the inbox's SQL, in the files whose names start with "tables".
-// Its methods store and read. They decide nothing.
+// Its methods store and read. The rules of trust are not among them.
 type tables struct {
 	ledger  *marks.Ledger
 	now     func() moment

@@ -52,6 +52,9 @@ func (t *tables) firstRun(r run) marks.Marker {
 	if r.delivery != nil {
 		m.delivery, m.args = r.delivery.filing(r.filing)
 	}
+	if m.unmarked && r.delivery.stored { // Its row is all that keeps two workers from running it.
+		m.delivery += `AND d.outcome <> 'processed'`
+	}
 	a := t.with(m.args)
 	a["mark"], a["type"], a["source"], a["revision"] = r.name, string(r.kind), string(r.source), r.record.revision
 	return m
@@ -68,8 +71,8 @@ func (m *firstRun) Look(ctx context.Context, s database.Session) (bool, error) {
 func (m *firstRun) Write(ctx context.Context, tx database.Session, started bool) (bool, error) {
 	m.args["started"] = started
 	if m.unmarked {
-		if _, err := tx.Exec(ctx, m.delivery, m.args); err != nil || started {
-			return true, err
+		if rows, err := tx.Exec(ctx, m.delivery, m.args); rows == 0 || started {
+			return rows > 0, err
 		}
 		return m.Look(ctx, tx)
 	}

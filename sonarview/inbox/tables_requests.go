@@ -129,12 +129,13 @@ func (t *tables) renumber(ctx context.Context, token string, id sonarview.Reques
 	return rows > 0, err
 }
 
-// saveAnswer records a check. whole says that the answer hid nothing, and was dealt with.
+// saveAnswer records a check, and its status unless that is "". whole says that the answer hid nothing, and was dealt with.
 func (t *tables) saveAnswer(ctx context.Context, token string, status events.Status, whole, imported bool) error {
 	a := about(token)
 	a["status"], a["whole"], a["imported"] = storable(string(status), 100), whole, imported
 	_, err := t.exec(ctx, "recording the check", `UPDATE sonarsign_requests
-		SET checked_at = @now, status = @status, answered = answered OR @whole, imported = imported OR @imported WHERE`+thisEnvelope, a)
+		SET checked_at = @now, status = COALESCE(NULLIF(@status, ''), status), answered = answered OR @whole, imported = imported OR @imported
+		WHERE`+thisEnvelope, a)
 	return err
 }
 

@@ -102,12 +102,12 @@ func (t *tables) wakeTask(ctx context.Context, token, name string) error {
 	return err
 }
 
-// wantPDF adds the task of keeping a PDF, unless it exists or the PDF is kept.
-func (t *tables) wantPDF(ctx context.Context, token string) error {
-	due := newTask(token, taskPDF)
+// wantTask adds a task that is due now, unless it exists or is for a PDF that is kept.
+func (t *tables) wantTask(ctx context.Context, token, name string) error {
+	due := newTask(token, name)
 	due.dueAt = t.now()
 	_, err := t.exec(ctx, "adding a task",
-		insertTask+`WHERE NOT EXISTS (SELECT 1 FROM sonarsign_pdfs WHERE`+thisEnvelope+`) ON CONFLICT DO NOTHING`, due.args())
+		insertTask+`WHERE @task <> 'pdf' OR NOT EXISTS (SELECT 1 FROM sonarsign_pdfs WHERE`+thisEnvelope+`) ON CONFLICT DO NOTHING`, due.args())
 	return err
 }
 
@@ -175,8 +175,8 @@ func (t *tables) retry(ctx context.Context, token string) (int64, error) {
 }
 
 // dismiss silences a signature request's problems, and stops the events whose receiver
-// failed. If twins, the two events of a completion stop together. It returns how many
-// problems there were.
+// failed. If twins, the two events of a completion stop together, unless one was only
+// skipped. It returns how many problems there were.
 func (t *tables) dismiss(ctx context.Context, token string, twins bool) (int64, error) {
 	const hasFailed = isEvent + `AND state IN ('ready', 'running') AND attempts > 0 AND` + hasProblem
 	a := about(token)
@@ -185,7 +185,8 @@ func (t *tables) dismiss(ctx context.Context, token string, twins bool) (int64, 
 		`INSERT INTO sonarsign_tasks AS t (name, envelope, task, token, type, lane, state, due_at, problem, problem_at, stamp)
 			SELECT name, envelope, twin, token, twin, 'local', 'stopped', 0, problem, problem_at, @stamp FROM (
 				SELECT name, envelope, token, problem, problem_at, CASE WHEN task = 'doc_signed' THEN 'doc_completed' ELSE 'doc_signed' END AS twin
-				FROM sonarsign_tasks WHERE` + thisEnvelope + `AND task IN ('doc_signed', 'doc_completed') AND` + hasFailed + `) failed
+				FROM sonarsign_tasks WHERE` + thisEnvelope + `AND task IN ('doc_signed', 'doc_completed')
+					AND problem <> 'completion_skipped' AND` + hasFailed + `) failed
 			WHERE @twins AND NOT EXISTS (SELECT 1 FROM sonarsign_marks WHERE` + thisEnvelope + `AND event = twin)
 			ON CONFLICT (envelope, name, task) DO UPDATE SET state = 'stopped', due_at = 0, stamp = @stamp,
 				problem = COALESCE(NULLIF(t.problem, ''), excluded.problem), problem_at = excluded.problem_at`,

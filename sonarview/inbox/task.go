@@ -83,12 +83,12 @@ func (t *task) enter(s state) {
 	t.state = s
 }
 
-// report sets the problem. It keeps its date while any lasts, and stays dismissed while the same one does.
+// report sets the problem. While the same one lasts, it keeps its date, and stays dismissed.
 func (t *task) report(problem ProblemKind, err error, at moment) {
 	switch {
 	case problem == "":
 		t.problemAt = 0
-	case t.problem == "" || t.problemAt > at:
+	case t.problem != problem || t.problemAt > at:
 		t.problemAt = at
 	}
 	t.dismissed = t.dismissed && problem == t.problem
@@ -104,7 +104,7 @@ func (r *rules) begin(t task, s state, problem ProblemKind, now, overdue moment)
 	t.enter(s)
 	t.attempts++
 	t.dueAt = after(now, r.backoff(t))
-	if t.problem == "" {
+	if t.problem == "" || t.dismissed && problem == ProblemReceiverStuck { // What was dismissed came before the receiver ran.
 		t.report(problem, errNeverEnded, overdue)
 	}
 	return t

@@ -71,7 +71,7 @@ func TestWhatOthersWroteStaysText(t *testing.T) {
 func TestOddNamesInDownloads(t *testing.T) {
 	w := newWorld(t)
 	safeHeader := regexp.MustCompile(`^attachment; filename="doc[\w-]{0,81}\.(zip|pdf)"$`)
-	safeEntry := regexp.MustCompile(`^(timeline\.json|signed\.pdf|SHA256SUMS|deliveries/\d+\.(json|signature))$`)
+	safeEntry := regexp.MustCompile(`^(timeline\.json|signed\.pdf|LEIA-ME\.txt|SHA256SUMS|deliveries/\d+\.(json|signature))$`)
 	for _, name := range []string{"../../etc/passwd", "a\"; x=\"\r\nSet-Cookie: b", "fdp.\u202eexe", "契約", strings.Repeat("ab", 250)} {
 		r := w.complete(w.open(name))
 		w.check()

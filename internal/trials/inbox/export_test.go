@@ -69,7 +69,7 @@ func TestAnAuditorCanCheckAnExportWithOrdinaryTools(t *testing.T) {
 
 		checked := rig.Run(t, dir, nil, "sha256sum", "--strict", "-c", "SHA256SUMS")
 		testkit.Contains(t, checked, "timeline.json", "signed.pdf")
-		testkit.Equal(t, strings.Count(checked, "\n"), 2+2*len(w.Attempts()))
+		testkit.Equal(t, strings.Count(checked, "\n"), 3+2*len(w.Attempts()))
 		testkit.Equal(t, w.read(dir, "signed.pdf"), w.Server.PDF(r.ID))
 
 		got, want := w.timeline(dir), w.history(r.Token)
@@ -100,7 +100,7 @@ func TestAnExportHasEveryDeliveryOfItsTokenAndNoOther(t *testing.T) {
 		}
 
 		w.must(w.Erase(w.ctx, r.Token))
-		testkit.Equal(t, rig.Run(t, w.export(r.Token), nil, "ls"), "SHA256SUMS\ntimeline.json\n")
+		testkit.Equal(t, rig.Run(t, w.export(r.Token), nil, "ls"), "LEIA-ME.txt\nSHA256SUMS\ntimeline.json\n")
 	})
 }
 

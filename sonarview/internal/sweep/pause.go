@@ -78,12 +78,12 @@ func (p *Pause) wait(ctx context.Context, rank Rank) error {
 	if deadline, ok := ctx.Deadline(); ok {
 		patience = min(patience, time.Until(deadline)/2)
 	}
-	for {
+	for giveUp := time.Now().Add(patience); ; {
 		left, cause := p.left(rank)
 		switch {
 		case left <= 0:
 			return nil
-		case left > patience:
+		case left > time.Until(giveUp):
 			return fmt.Errorf("%w: %w", ErrLimited, cause)
 		case rank != Live: // Without jitter, every worker of every replica would call at the same moment.
 			left += rand.N(min(left, time.Second)/4 + 1)

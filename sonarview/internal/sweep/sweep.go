@@ -68,9 +68,6 @@ func Start[F ~Failure](ctx context.Context, opts Options[F]) *Run[F] {
 	return r
 }
 
-// Concurrency returns how many tasks run at once.
-func (r *Run[F]) Concurrency() int { return r.opts.Concurrency }
-
 // Each does every task that tasks yields, and returns when all have ended. tasks
 // should end once the run has stopped.
 func (r *Run[F]) Each(tasks iter.Seq2[Task, error]) {

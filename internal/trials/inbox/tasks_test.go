@@ -1,0 +1,137 @@
+package inbox_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/internal/trials/rig"
+	"github.com/sonarview-go/sonarsign/sonarview/inbox"
+	"github.com/sonarview-go/sonarsign/webhook"
+)
+
+func TestACheckStaysOpenBesideATaskThatMayRejectItsEvent(t *testing.T) {
+	onEachStore(t, setup{stores: oneStore}, func(t *testing.T, w *world) {
+		r, other := w.loan("loan-1"), w.replica()
+		w.breakStatus()
+		testkit.Equal(t, w.send(r, &events.DocCompleted{}), 503) // It is planted.
+		var overtaken atomic.Bool
+		w.intercept(func(rw http.ResponseWriter, _ *http.Request) bool {
+			if overtaken.Swap(true) {
+				return false
+			}
+			w.completeUnheard(r) // This happens while the answer below is on its way.
+			_, err := other.Check(w.ctx)
+			w.must(err)
+			_, _ = fmt.Fprintf(rw, `{"token": %q, "status": "sent", "signers": []}`, r.Token)
+			return true
+		})
+		w.checkFor(2*day, day)
+		testkit.Equal(t, w.effectsOf(events.TypeDocCompleted), times(1, r))
+	})
+}
+
+func TestManyCopiesOfASkippedEventComeToAnEnd(t *testing.T) {
+	onEachStore(t, setup{stores: oneStore}, func(t *testing.T, w *world) {
+		r, key := w.create("loan-1"), w.Key("")
+		w.unheard(func() error { return w.Cancel(r.ID) })
+		body := payload(key, r, &events.DocCanceled{})
+		for range 20 {
+			body = append(body, ' ')
+			testkit.Equal(t, w.post(key, body), 200)
+		}
+		w.failWith(webhook.ErrSkip)
+		w.track(recordOf(r))
+		w.checkFor(2*day, day/2)
+		testkit.Equal(t, w.history("loan-1").Open, false)
+		testkit.ErrorIs(t, w.health().Err(), nil)
+	})
+}
+
+func TestWorkThatTheDatabaseRefusesBacksOff(t *testing.T) {
+	onEachStore(t, setup{stores: oneStore, archive: true}, func(t *testing.T, w *world) {
+		const loans = 20
+		for i := range loans {
+			r := w.create(fmt.Sprint("loan-", i))
+			w.must(w.Complete(r.ID))
+			w.track(recordOf(r))
+		}
+		rig.Exec(t, w.db, `ALTER TABLE sonarsign_pdfs RENAME TO away`)
+		_, _ = w.failingCheck()
+		testkit.Equal(t, w.queries.Load(), 2*loans) // One is the delivery's, and one the check's.
+		testkit.Equal(t, w.health().Problems[inbox.ProblemReceiverStuck], loans)
+	})
+}
+
+func TestASkippedCompletionLeadsToItsDocSigned(t *testing.T) {
+	onlySigned := func(w *world) webhook.Receiver {
+		return &webhook.Router{DocSigned: func(ctx context.Context, e *events.DocSigned) error { return w.Receive(ctx, e) }}
+	}
+	onEachStore(t, setup{stores: oneStore, proven: true, receiver: onlySigned}, func(t *testing.T, w *world) {
+		dismissed, left := w.loan("dismissed"), w.loan("left")
+		w.check()
+		w.completeUnheard(dismissed, left)
+		testkit.Equal(t, w.send(dismissed, &events.DocCompleted{}), 200)
+		testkit.Equal(t, w.send(left, &events.DocCompleted{}), 200)
+		w.must(w.Dismiss(w.ctx, "dismissed", ""))
+		w.checkFor(time.Hour, 10*time.Minute)
+		testkit.Equal(t, w.effectsOf(events.TypeDocSigned), times(1, dismissed, left))
+		testkit.ErrorIs(t, w.health().Err(), nil)
+	})
+}
+
+func TestAnUnprovenCopyDoesNotEndTheRetryOfAdopt(t *testing.T) {
+	var failed atomic.Bool
+	failOnce := func(context.Context, events.Event) (*inbox.Request, error) {
+		if !failed.Swap(true) {
+			return nil, errBug
+		}
+		return &inbox.Request{}, nil
+	}
+	onEachStore(t, setup{stores: oneStore, options: inbox.Options{Adopt: failOnce}}, func(t *testing.T, w *world) {
+		r, shared, own := w.create("loan-1"), w.Key(""), w.ownKey(ours)
+		testkit.Equal(t, w.post(own, payload(own, r, &events.DocCompleted{})), 503)
+		testkit.Equal(t, w.post(shared, payload(shared, r, &events.DocCompleted{})), 200)
+		w.check()
+		testkit.Equal(t, w.effectsOf(events.TypeDocCompleted), times(1, r))
+	})
+}
+
+func TestRequestsThatClosedOnA404AreNoImport(t *testing.T) {
+	onEachStore(t, setup{stores: oneStore, proven: true}, func(t *testing.T, w *world) {
+		w.intercept(answering(404))
+		for _, r := range w.loans(20) {
+			w.must(w.Complete(r.ID))
+		}
+		w.check()
+		w.intercept(nil)
+		w.completeUnheard(w.loan("new"))
+		testkit.Equal(t, w.check().Recovered, 1)
+	})
+}
+
+func TestA429IsNoFailureOfAPDF(t *testing.T) {
+	onEachStore(t, setup{stores: oneStore, archive: true}, func(t *testing.T, w *world) {
+		r := w.loan("loan-1")
+		w.check()
+		w.must(w.Complete(r.ID))
+		w.intercept(func(rw http.ResponseWriter, _ *http.Request) bool {
+			rw.Header().Set("Retry-After", "1800")
+			rw.WriteHeader(429)
+			return true
+		})
+		_, err := w.failingCheck()
+		testkit.Contains(t, err, "stopped early")
+		testkit.ErrorIs(t, w.health().Err(), nil)
+
+		w.intercept(nil)
+		w.restart()
+		w.check()
+		testkit.Equal(t, w.history("loan-1").PDF.Size, int64(len(w.Server.PDF(r.ID))))
+	})
+}
