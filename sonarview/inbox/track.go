@@ -22,6 +22,8 @@ import (
 // If more than 20 wait for their first check at once, they count as an import, and what
 // they did before that check waits for [Inbox.Release].
 //
+// Two tokens may have one external id. Each is a document of its own, and the events of both run.
+//
 // In a receiver whose transaction is open, Track writes in that transaction.
 func (b *Inbox) Track(ctx context.Context, requests ...Request) error {
 	list := make([]Request, len(requests))

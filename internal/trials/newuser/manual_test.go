@@ -53,9 +53,8 @@ func (l *lender) start(ctx context.Context, mux *http.ServeMux, db *sql.DB, prof
 
 	store := inbox.SQL(db, inbox.PostgreSQL, "loans") // or inbox.SQLite, or pgxstore.New(pool, "loans")
 	box := inbox.New(client, store, &webhook.Router{DocCompleted: pay}, &inbox.Options{
-		Adopt:            findLoan,
-		Archive:          inbox.Folder("contracts"), // every signed PDF, kept
-		SoleOrganization: true,                      // only if your account has one organization
+		Adopt:   findLoan,
+		Archive: inbox.Folder("contracts"), // every signed PDF, within about a minute
 	})
 	if err := box.Migrate(ctx); err != nil {
 		return err
@@ -154,7 +153,7 @@ func transfer(ctx context.Context, bank transfers, e *events.DocCompleted) error
 
 func TestTheManualsLender(t *testing.T) {
 	t.Chdir(t.TempDir())
-	ctx, provider := t.Context(), sonarviewtest.NewServer(&sonarviewtest.Options{CreateRoute: "/v1/documents"})
+	ctx, provider := t.Context(), sonarviewtest.NewServer(&sonarviewtest.Options{CreateRoute: "/v1/documents", Scope: events.ScopeOrganization})
 	defer provider.Close()
 	db := rig.NewDatabase(t, dedupe.PostgreSQL).Open(t, 4)
 	rig.Exec(t, db, `CREATE TABLE payouts (loan text); CREATE TABLE loans (id text); INSERT INTO loans VALUES ('never tracked')`)
