@@ -25,7 +25,7 @@ func (j *job) adopt(ctx context.Context, f *facts, e events.Event) *decision {
 	case errors.Is(err, errSameExternalID):
 		d = wait(stateAdopting, OutcomeUntracked, ProblemSameExternalID, err)
 	case err != nil:
-		d = failure(ProblemAdoptFailed, err).in(stateAdopting)
+		d = failure(ProblemAdoptFailed, err).adopting()
 	default:
 		return nil
 	}
@@ -37,12 +37,12 @@ func (j *job) lookUp(ctx context.Context, f *facts, e events.Event) (*Request, d
 	if j.cause != byArrival {
 		done, err := j.takeTurn(ctx, f)
 		if err != nil {
-			return nil, later(sweep.ErrStopped).in(stateAdopting)
+			return nil, later(sweep.ErrStopped).adopting()
 		}
 		defer done()
 	}
 	if err := j.begin(ctx, f, stateAdopting, ProblemAdoptFailed); err != nil {
-		return nil, hindered(j.cause, ProblemAdoptFailed, err).in(stateAdopting)
+		return nil, hindered(j.cause, ProblemAdoptFailed, err).adopting()
 	}
 
 	base := e.Common()
@@ -69,7 +69,7 @@ func (j *job) lookUp(ctx context.Context, f *facts, e events.Event) (*Request, d
 		r, err = complete(*found, known)
 	}
 	if err != nil { // Its text alone, so that no error of the user's passes for a skip or a refusal.
-		return nil, failure(ProblemAdoptFailed, errors.New("inbox: Options.Adopt: "+err.Error())).in(stateAdopting).afterRunning()
+		return nil, failure(ProblemAdoptFailed, errors.New("inbox: Options.Adopt: "+err.Error())).adopting().afterRunning()
 	}
 	return &r, decision{}
 }

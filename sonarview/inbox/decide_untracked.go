@@ -96,7 +96,7 @@ func (r *rules) decideAdoption(f *facts, list verdicts) (d decision, decided boo
 	case isNotFound(f.answer.err), f.answer.err == nil && f.answer.state.Organization == "":
 		return d, false
 	case f.answer.err != nil:
-		return apiFailure(f.answer.err).in(stateAdopting), true
+		return apiFailure(f.answer.err).adopting(), true
 	case !r.isOurs(f.answer.state.Organization):
 		return notOurs(), true
 	}

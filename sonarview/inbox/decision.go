@@ -105,8 +105,9 @@ func isNotFound(err error) bool {
 
 func (d decision) acknowledged() bool { return d.err == nil || usercode.Only(d.err, webhook.ErrSkip) }
 
-func (d decision) in(state state) decision {
-	d.state = state
+// adopting is d for a token that is still to be offered to Adopt.
+func (d decision) adopting() decision {
+	d.state = stateAdopting
 	return d
 }
 

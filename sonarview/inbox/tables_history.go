@@ -106,7 +106,8 @@ func (t *tables) recordAction(ctx context.Context, token string, action Action) 
 }
 
 func (t *tables) actions(ctx context.Context, token string) ([]Action, error) {
-	return query(ctx, t, "reading the actions", `SELECT action, acted_at, actor, type, note FROM sonarsign_actions WHERE`+thisEnvelope+`ORDER BY acted_at`,
+	return query(ctx, t, "reading the actions", `SELECT action, acted_at, actor, type, note FROM sonarsign_actions
+		WHERE`+thisEnvelope+`ORDER BY acted_at`,
 		about(token), func(a *Action) []any { return []any{&a.Kind, (*timestamp)(&a.At), &a.Actor, &a.Type, &a.Note} })
 }
 

@@ -157,7 +157,8 @@ func (t *tables) countActivity(ctx context.Context, from moment) error {
 
 // activity returns the hours from a moment on. It counts only those that no check has.
 func (t *tables) activity(ctx context.Context, from moment) ([]hourCount, error) {
-	countedAt, err := queryOne(ctx, t, "reading the activity", `SELECT counted_at FROM sonarsign_inbox_state WHERE name = @name`, nil, database.Column[moment])
+	countedAt, err := queryOne(ctx, t, "reading the activity", `SELECT counted_at FROM sonarsign_inbox_state WHERE name = @name`,
+		nil, database.Column[moment])
 	if err != nil {
 		return nil, err
 	}
