@@ -214,7 +214,8 @@ func (t *tables) tasksOf(ctx context.Context, token string) ([]task, error) {
 	a := about(token)
 	a["batch"] = int64(batchSize)
 	return query(ctx, t, "reading the tasks", `SELECT`+taskColumns+`FROM sonarsign_tasks WHERE`+thisEnvelope+`
-		AND (task = 'check' OR problem <> '' AND (dismissed OR problem_at <= @now)) ORDER BY task LIMIT @batch`, a, (*task).fields)
+		AND (task = 'check' OR problem <> '' AND (dismissed OR state = 'imported' OR problem_at <= @now))
+		ORDER BY task LIMIT @batch`, a, (*task).fields)
 }
 
 // problemRow is a task that needs a person.

@@ -172,7 +172,7 @@ func (w *world) cure() {
 		if !acted {
 			break
 		}
-		w.drain(time.Minute)
+		w.drain(time.Minute, time.Minute) // What one check adopts, the next one asks about.
 		if w.audit(w.docs); slices.ContainsFunc(w.docs, func(d *document) bool { return w.undone(d) != nil }) {
 			w.drain(25*time.Hour, time.Minute) // A refusal may wait a day for its webhook.
 			w.audit(w.docs)
