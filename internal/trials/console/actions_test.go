@@ -35,7 +35,7 @@ func TestAReplayFormRunsOnce(t *testing.T) {
 	colleagues.submit("type", "doc_completed").want(200, "Nothing was repeated.")
 	w.wantPaid("loan", 2)
 
-	second := w.admin("replay", r.Token)
+	second := w.admin("replay", r.Token).want(200, "Last replayed today", "by ana")
 	second.submit("type", "doc_completed").want(200, "The event is replayed.")
 	second.submit("type", "doc_completed")
 	first.submit("type", "doc_completed")
@@ -45,11 +45,11 @@ func TestAReplayFormRunsOnce(t *testing.T) {
 func TestAMistakenDoneIsRunOnce(t *testing.T) {
 	w := newWorld(t)
 	r := w.open("loan")
-	w.admin("done", r.Token).submit().want(200, "The document is closed.")
+	w.admin("done", r.Token).submit().want(200, "The document is marked as settled.", "Even if they sign, nothing will be processed.")
 	form := w.admin("run", r.Token)
 	form.submit("type", "doc_completed").want(409, "Not everything worked.")
 	w.complete(r)
-	w.admin("request", r.Token).want(200, "Signed, and closed as settled.", "Process anyway")
+	w.admin("request", r.Token).want(200, "Signed, and marked as settled.", "Process anyway")
 	w.wantPaid("loan", 0)
 
 	form.atOnce("type", "doc_completed")
@@ -81,9 +81,19 @@ func TestDismissThenRelease(t *testing.T) {
 	w.admin("dismiss", r.Token).atOnce("note", "Paid by hand.")
 	w.wantProblems(inbox.ProblemReceiverFailed, 0)
 	w.fail("loan", nil)
-	w.admin("request", r.Token).want(200, "Paid by hand.", "will not be tried again", "Release")
-	w.admin("release", r.Token).atOnce()
+	w.admin("request", r.Token).want(200, "the problem was dismissed.", "Paid by hand.", "will not be tried again", "Release")
+	w.admin("release", r.Token).want(200, "Problem dismissed today", "by ana", "Paid by hand.").atOnce()
 	w.wantPaid("loan", 1)
+}
+
+func TestADismissedCaseCanBeSettled(t *testing.T) {
+	w := newWorld(t)
+	r := w.failing("loan", errBank)
+	w.admin("request", r.Token).want(200, "Mark as settled")
+	w.admin("dismiss", r.Token).submit("note", "Paid by hand.").want(200, "Mark as settled")
+	w.fail("loan", nil)
+	w.admin("done", r.Token).submit().want(200, "Signed, and marked as settled.").wantNo("Release")
+	w.wantPaid("loan", 0)
 }
 
 func TestBulkLeavesWhatWasNotConfirmed(t *testing.T) {
@@ -137,9 +147,10 @@ func (p page) finish() (page, int) {
 }
 
 func TestReleaseAndReplayInBatches(t *testing.T) {
-	const count = 520
+	const count = 50
 	w := newWorld(t, func(_ *sonarview.Options, o *inbox.Options) { o.Archive = nil })
 	list := w.imported(count)
+	w.payTime.Store(int64(200 * time.Millisecond)) // A batch runs out of time before it has done them all.
 	seen := map[string]bool{}
 	for links := []string{"?page=problems&kind=imported"}; len(links) > 0; {
 		p := w.get("/viewer/" + links[0])
@@ -152,14 +163,14 @@ func TestReleaseAndReplayInBatches(t *testing.T) {
 		t.Errorf("the list's pages show %d problems, want %d", len(seen), count)
 	}
 
-	last, batches := w.get("/admin/?page=release&kind=imported").want(200, "There are 520 problems.").submit().finish()
-	if last.want(200, "Done 520 Failed 0 Left 0"); batches < 2 {
+	last, batches := w.get("/admin/?page=release&kind=imported").want(200, "There are 50 problems.", "ANT-0").submit().finish()
+	if last.want(200, "Done 50 Failed 0 Left 0"); batches < 2 {
 		t.Errorf("the work took %d batch", batches)
 	}
 
 	w.fail(list[7].ExternalID, errBank)
 	period := fmt.Sprintf("/admin/?page=replay-all&type=doc_completed&from=2020-01-01&to=%d-01-01", w.now().Year()+2)
-	form := w.get(period).want(200, "520 events will be replayed")
+	form := w.get(period).want(200, "50 events will be replayed")
 	w.complete(w.open("later"))
 	form.submit().want(200, "There is more.") // The tab is closed, and the form is sent again.
 	last, _ = form.submit().finish()
@@ -176,7 +187,7 @@ func TestReleaseAndReplayInBatches(t *testing.T) {
 
 	w.pass(time.Hour)
 	fixedAt := w.now().UTC().Add(-3*time.Hour - time.Minute).Format("2006-01-02T15:04")
-	w.get(period+"&since="+fixedAt).want(200, "521 events will be replayed")
+	w.get(period+"&since="+fixedAt).want(200, "51 events will be replayed")
 	w.get(period+"&since=2999-01-01T00:00").want(400, "Check the dates")
 }
 
@@ -184,7 +195,7 @@ func TestErase(t *testing.T) {
 	w := newWorld(t)
 	ours := w.open("loan")
 	w.must(w.provider.Refuse(ours.ID, 0, "Estou doente."))
-	w.admin("request", ours.Token).want(200, "Someone refused to sign.", "Maria Souza", "Estou doente.")
+	w.admin("request", ours.Token).want(200, "Maria Souza refused to sign.", "Estou doente.")
 	double := w.complete(w.create("loan"))
 
 	w.admin("erase", ours.Token).submit().want(200, "personal data was erased", "Someone refused").wantNo("Maria", "maria@", "doente")
@@ -192,6 +203,17 @@ func TestErase(t *testing.T) {
 	w.get("/admin/?q=loan").want(200, "2 results", "only named in a notice")
 	w.get("/admin/?page=erase-claims&q=loan").submit().want(200, "The personal data is erased.")
 	w.crawl("/admin/", func(_ string, p page) { p.wantNo("Maria") }, "loan")
+}
+
+func TestDocumentsWithOneReferenceNameEachOther(t *testing.T) {
+	w := newWorld(t)
+	first := w.open("loan")
+	w.admin("request", first.Token).wantNo("Another document")
+	second := w.adopted("loan")
+	w.admin("request", first.Token).want(200, "Another document has the same reference", second.Token)
+	w.admin("request", second.Token).want(200, first.Token, "waiting for signatures", "last activity: today")
+	w.complete(first)
+	w.admin("track", second.Token).want(200, first.Token, "Signed and paid.")
 }
 
 func TestAnActionReachesOnlyItsToken(t *testing.T) {

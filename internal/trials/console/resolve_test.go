@@ -72,7 +72,7 @@ var stories = map[inbox.ProblemKind]story{
 		r := w.complete(w.create("loan"))
 		return func() {
 			b.press("Register")
-			b.want("only the sender's word")
+			b.want("came from the notice and is not confirmed")
 			b.fill("number", fmt.Sprint(r.ID))
 			b.confirm("Register")
 			b.want("Signed and paid.", "by ana")
@@ -86,8 +86,8 @@ var stories = map[inbox.ProblemKind]story{
 			b.press("See all that have this reference")
 			b.want(first.Token, "Signed and paid.", "only named in a notice")
 			b.press(second.Token)
-			b.press("Close as settled")
-			b.confirm("Close as settled")
+			b.press("Mark as settled")
+			b.confirm("Mark as settled")
 			w.wantPaid("loan", 1)
 		}
 	},
@@ -129,6 +129,8 @@ var stories = map[inbox.ProblemKind]story{
 			b.press("Try again")
 			b.want("Not everything worked.", "Sonarview could not confirm this just now.")
 			w.provider.SetOutage(false)
+			b.open(w.url + "/admin/?q=loan")
+			b.want("Sonarview is answering again.")
 			b.press("Try again")
 			b.want("Signatures: 0 of 2.")
 		}

@@ -63,8 +63,8 @@ func TestWhatOthersWroteStaysText(t *testing.T) {
 	b.follow(chromedp.Click(chromedp.CSS(".rows a")))
 	b.press("details")
 	b.press("Back to the document")
-	b.press("Close as settled")
-	b.confirm("Close as settled")
+	b.press("Mark as settled")
+	b.confirm("Mark as settled")
 	w.wantProblems(inbox.ProblemStray, 1)
 }
 

@@ -80,6 +80,9 @@ func TestEveryPage(t *testing.T) {
 	} {
 		visit(page[0], admin+page[1])
 	}
+	w.admin("dismiss", failed.Token).submit("note", "Pago por fora.")
+	visit("dismissed", admin+"page=request&token="+failed.Token)
+	visit("track-twin", admin+"page=track&token="+w.adopted("EMP-1404").Token)
 	visit("viewer", w.url+"/viewer/?page=request&token="+failed.Token)
 
 	w.fail("EMP-1402", errBank)

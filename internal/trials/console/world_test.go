@@ -40,6 +40,7 @@ type world struct {
 	unhung   chan struct{} // is closed to let a receiver that hangs return
 	stalled  atomic.Bool   // the API never answers
 	ahead    atomic.Int64  // of the real clock
+	payTime  atomic.Int64  // is how far each completion moves the clock
 
 	mu       sync.Mutex
 	failures map[string]error // of the receiver and of Adopt, by external id
@@ -109,6 +110,7 @@ func (w *world) receiver() webhook.Receiver {
 		DocCanceled: func(context.Context, *events.DocCanceled) error { return nil },
 		DocExpired:  func(context.Context, *events.DocExpired) error { return nil },
 		DocCompleted: func(_ context.Context, e *events.DocCompleted) error {
+			w.ahead.Add(w.payTime.Load())
 			err := w.failureOf(e)
 			if errors.Is(err, errHang) {
 				<-w.unhung

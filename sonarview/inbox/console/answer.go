@@ -10,12 +10,12 @@ import (
 )
 
 // answer is the reply to "she says that she signed".
-type answer struct{ Headline, Detail, Tone string }
+type answer struct{ Name, Headline, Detail, Tone string }
 
 // answer goes by the history, and by what the API has just said unless fresh is nil.
 func (r *reader) answer(h *inbox.History, fresh *sonarview.Request) answer {
 	say := func(name, tone string, values ...any) answer {
-		return answer{r.say("answer."+name, values...), r.say("answer." + name + ".detail"), tone}
+		return answer{name, r.say("answer."+name, values...), r.say("answer." + name + ".detail"), tone}
 	}
 	status, signers := storedStatus(h), []events.Signer(nil)
 	if fresh != nil {
@@ -31,9 +31,11 @@ func (r *reader) answer(h *inbox.History, fresh *sonarview.Request) answer {
 		return say("untracked", "claim")
 	case status == events.StatusCompleted && completion != nil:
 		word := cmp.Or(r.language.of(r.options.Processed), r.say("answer.word"))
-		return answer{r.say("answer.processed", word), r.say("answer.processed.detail", r.when(completion.ProcessedAt)), "good"}
+		return answer{"processed", r.say("answer.processed", word), r.say("answer.processed.detail", r.when(completion.ProcessedAt)), "good"}
 	case status == events.StatusCompleted && h.Done:
 		return say("signed_done", "wait")
+	case status == events.StatusCompleted && len(h.Problems) > 0 && !slices.ContainsFunc(h.Problems, needsAttention):
+		return say("signed_dismissed", "wait")
 	case status == events.StatusCompleted && len(h.Problems) > 0:
 		return say("signed_problem", "warn")
 	case status == events.StatusCompleted && h.Status == status && !h.Open: // The receiver takes no completions, or an old mark counted.
@@ -42,6 +44,8 @@ func (r *reader) answer(h *inbox.History, fresh *sonarview.Request) answer {
 		return say("signed", "warn")
 	case status == events.StatusCanceled, status == events.StatusExpired:
 		return say(string(status), "wait")
+	case h.Done:
+		return say("done", "wait")
 	case countSigners(signers, events.SignerDeclined) > 0, len(signers) == 0 && eventOf(h, events.TypeDocRefused) != nil:
 		return say("refused", "warn")
 	case fresh == nil, !status.Known():
@@ -50,6 +54,50 @@ func (r *reader) answer(h *inbox.History, fresh *sonarview.Request) answer {
 		return say("open", "wait")
 	}
 	return say("waiting", "wait", r.number(countSigners(signers, events.SignerSigned)), r.number(len(signers)))
+}
+
+// nameRefusal adds who refused and why. A name that is only a sender's claim stays out of the headline.
+func (r *reader) nameRefusal(a *answer, fresh *sonarview.Request, t timeline) {
+	var who, reason string
+	if fresh != nil {
+		if i := slices.IndexFunc(fresh.Signers, func(s events.Signer) bool { return s.Status == events.SignerDeclined }); i >= 0 {
+			who, reason = fresh.Signers[i].Name, fresh.Signers[i].Reason
+		}
+	}
+	for _, e := range t.Entries {
+		switch d := e.Delivery; {
+		case d == nil || d.Type != events.TypeDocRefused || who != "" && who != e.Who:
+		case d.Standing == inbox.StandingProven:
+			who, reason = e.Who, cmp.Or(reason, e.Reason)
+		case d.Standing == inbox.StandingConfirmed && e.Reason != "":
+			a.Detail = r.say("answer.refused.claim", r.long(e.Reason))
+		}
+	}
+	if who != "" {
+		a.Headline = r.say("answer.refused.by", r.short(who))
+	}
+	if reason != "" {
+		a.Detail = r.say("answer.refused.reason", r.long(reason))
+	}
+}
+
+func needsAttention(p inbox.Problem) bool { return !p.Dismissed }
+
+// dismissal returns the last Dismiss, or nil if no present problem is dismissed.
+func dismissal(h *inbox.History) *inbox.Action {
+	if !slices.ContainsFunc(h.Problems, func(p inbox.Problem) bool { return p.Dismissed }) {
+		return nil
+	}
+	return lastAction(h, inbox.ActionDismiss)
+}
+
+func lastAction(h *inbox.History, kind inbox.ActionKind) *inbox.Action {
+	for i, a := range slices.Backward(h.Actions) {
+		if a.Kind == kind {
+			return &h.Actions[i]
+		}
+	}
+	return nil
 }
 
 // storedStatus adds to the last check what the true events since then have shown.

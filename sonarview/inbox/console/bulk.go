@@ -63,7 +63,12 @@ func (v *visit) confirmInBulk(a action) error {
 	if err != nil {
 		return err
 	}
-	return v.showConfirmation(confirmation{Name: name, Kind: kind, Count: count,
+	const mostListed = 10
+	g, err := v.group(kind, count, 0, mostListed)
+	if err != nil {
+		return err
+	}
+	return v.showConfirmation(confirmation{Name: name, Kind: kind, Count: count, First: g.Rows,
 		Address: link(name, "kind", string(kind), "shown", stamp(shownAt), "count", strconv.Itoa(count)),
 		Back:    link("problems", "kind", string(kind))})
 }
@@ -87,7 +92,7 @@ func (v *visit) performInBulk(a action) error {
 	}
 	tokens := slices.Compact(slices.Clone(problems))
 
-	p, start := v.progressSoFar(), time.Now()
+	p, start := v.progressSoFar(), v.opts.Now()
 	p.Left, p.Note = len(tokens), v.r.PostFormValue("note")
 	for _, last = range tokens[:min(len(tokens), batchSize)] {
 		p.Left--
@@ -105,7 +110,7 @@ func (v *visit) performInBulk(a action) error {
 				p.Done++
 			}
 		}
-		if time.Since(start) > batchTime {
+		if v.opts.Now().Sub(start) > batchTime {
 			break
 		}
 	}

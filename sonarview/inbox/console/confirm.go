@@ -16,11 +16,15 @@ type confirmation struct {
 	Subject string
 	Kind    inbox.ProblemKind
 	Count   int
+	First   []problemRow
 
 	History *inbox.History
 	// ClaimedID is the external id that a delivery states, for a token that is not tracked.
 	ClaimedID string
 	Types     []events.Type
+	Twins     []result
+	// Earlier is the dismissal or replay that a person should know of first.
+	Earlier *inbox.Action
 }
 
 func (a action) confirm(v *visit) error {
@@ -42,7 +46,13 @@ func (a action) confirm(v *visit) error {
 		if c.ClaimedID, err = v.claimedID(h); err != nil {
 			return err
 		}
+		if c.Twins, err = v.twins(h, c.ClaimedID); err != nil {
+			return err
+		}
+	case "release":
+		c.Earlier = dismissal(h)
 	case "replay":
+		c.Earlier = lastAction(h, inbox.ActionReplay)
 		c.Types, c.Address = typesOf(h, true), about(c.Name, h.Token, "since", stamp(afterLastReplay(h)))
 	case "run":
 		c.Types = typesOf(h, false)

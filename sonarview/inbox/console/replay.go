@@ -126,7 +126,7 @@ func (v *visit) replayAll() error {
 		return errBadForm
 	}
 	const step = 20
-	p, start := v.progressSoFar(), time.Now()
+	p, start := v.progressSoFar(), v.opts.Now()
 	for range batchSize / step {
 		s.Offset, s.Limit = p.Failed, step
 		report, err := v.box.ReplayAll(v.ctx, s)
@@ -137,7 +137,7 @@ func (v *visit) replayAll() error {
 		for _, f := range report.Failures {
 			p.fail(f.Token, f.Err)
 		}
-		if report.Checked < step || time.Since(start) > batchTime {
+		if report.Checked < step || v.opts.Now().Sub(start) > batchTime {
 			break
 		}
 	}

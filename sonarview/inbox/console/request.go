@@ -25,6 +25,8 @@ type requestPage struct {
 	Source, APIFailure string
 	// ClaimedID is the external id that a delivery states, for a token that is not tracked.
 	ClaimedID string
+	Dismissal *inbox.Action
+	Twins     []result
 	Troubles  []trouble
 	Signers   signerList
 	Timeline  timeline
@@ -56,11 +58,14 @@ func (v *visit) showRequestWith(status int, n *notice) error {
 	if v.query.Get("page") != "request" { // An action has failed, and the page's links must not lead back to it.
 		v.query = url.Values{"page": {"request"}, "token": {encodeToken(h.Token)}}
 	}
-	page := requestPage{History: h, Notice: n, Troubles: v.troubles(h)}
+	page := requestPage{History: h, Notice: n, Dismissal: dismissal(h), Troubles: v.troubles(h)}
 	if page.Timeline, err = v.timeline(h); err != nil {
 		return err
 	}
 	if page.ClaimedID, err = v.claimedID(h); err != nil {
+		return err
+	}
+	if page.Twins, err = v.twins(h, page.ClaimedID); err != nil {
 		return err
 	}
 
@@ -80,6 +85,9 @@ func (v *visit) showRequestWith(status int, n *notice) error {
 	page.Answer = v.answer(h, fresh)
 	if !h.Erased {
 		page.Signers = v.signers(fresh, page.Timeline)
+		if page.Answer.Name == "refused" {
+			v.nameRefusal(&page.Answer, fresh, page.Timeline)
+		}
 	}
 	v.offerActions(&page, fresh)
 	return v.render(status, "request", v.short(cmp.Or(h.ExternalID, h.Token)), page)
@@ -95,7 +103,7 @@ func (v *visit) troubles(h *inbox.History) (list []trouble) {
 			names = slices.Concat(names, []string{"correct"})
 		}
 		if p.Stopped {
-			names = []string{"release"}
+			names = []string{"done", "release"}
 		} else if p.Dismissed {
 			names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "dismiss" })
 		}

@@ -1,13 +1,16 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
+	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 )
 
@@ -73,14 +76,55 @@ type results struct {
 
 type result struct {
 	inbox.History
-	Answer answer
+	State  string
+	Latest time.Time
 }
 
-func (v *visit) showSearch() error {
+// results gives each its state as stored, and the time of its last activity.
+func (v *visit) results(found []inbox.History) (list []result, err error) {
+	for _, h := range found {
+		a := v.answer(&h, nil)
+		row := result{History: h, State: a.Headline}
+		if a.Name == "unknown" && (h.Status == events.StatusSent || h.Status == events.StatusInProgress) {
+			row.State = v.say("search.waiting")
+		}
+		if others := otherEntries(&h); len(others) > 0 {
+			row.Latest = others[0].At
+		}
+		newest, err := v.box.Deliveries(v.ctx, h.Token, max(h.DeliveryCount-1, 0), 1)
+		if err != nil {
+			return nil, err
+		}
+		if len(newest) > 0 && newest[0].FirstAt.After(row.Latest) {
+			row.Latest = newest[0].FirstAt
+		}
+		list = append(list, row)
+	}
+	return list, nil
+}
+
+// twins lists a few other signature requests with the same external id. One that merely
+// claims it counts only if the inbox has made a problem of that.
+func (v *visit) twins(h *inbox.History, claimedID string) ([]result, error) {
+	id := cmp.Or(h.ExternalID, claimedID)
+	if id == "" {
+		return nil, nil
+	}
+	found, err := v.search(id)
+	if err != nil {
+		return nil, err
+	}
+	found = slices.DeleteFunc(found, func(other inbox.History) bool {
+		collides := slices.ContainsFunc(other.Problems, func(p inbox.Problem) bool { return p.Kind == inbox.ProblemSameExternalID })
+		return other.Token == h.Token || other.ExternalID != id && !collides
+	})
+	return v.results(found[:min(len(found), examples)])
+}
+
+func (v *visit) showSearch() (err error) {
 	page := results{Text: v.query.Get("q"), Notice: v.lastNotice()}
 	var found []inbox.History
 	for _, reading := range readings(page.Text) {
-		var err error
 		if found, err = v.search(reading); err != nil {
 			return err
 		} else if len(found) > 0 {
@@ -92,8 +136,8 @@ func (v *visit) showSearch() error {
 		return v.redirect(about("request", found[0].Token))
 	}
 
-	for _, h := range pageOf(found, v.count("skip")) {
-		page.Rows = append(page.Rows, result{h, v.answer(&h, nil)})
+	if page.Rows, err = v.results(pageOf(found, v.count("skip"))); err != nil {
+		return err
 	}
 	page.Pager = v.pager("skip", len(page.Rows), len(found))
 	page.HasClaims = slices.ContainsFunc(found, func(h inbox.History) bool { return h.Claimed })

@@ -5,7 +5,7 @@ package console
 //
 // The texts keep to one vocabulary. A signature request is a document, a delivery is a
 // notice ("aviso"), the receiver is "your system", an external id is a reference, to track
-// is to register ("cadastrar"), and Done is closed by hand ("encerrado").
+// is to register ("cadastrar"), and Done is settled by hand ("encerrado").
 var texts = map[string]Text{
 	"title":            {"Assinaturas", "Signatures"},
 	"menu":             {"Menu", "Menu"},
@@ -120,27 +120,30 @@ var texts = map[string]Text{
 	"problem.next_try":  {"próxima tentativa: %s", "next try: %s"},
 	"problem.dismissed": {"dispensada", "dismissed"},
 	"problem.stopped": {
-		"Esta pendência foi dispensada, e o evento não será mais tentado. Se ele ainda precisa ser processado, um administrador pode liberá-lo.",
-		"This problem was dismissed, and its event will not be tried again. If it still has to be processed, an administrator can release it."},
+		"O evento não será mais tentado. Se já foi pago por fora, encerre. Se ainda precisa ser processado, um administrador pode liberá-lo.",
+		"The event will not be tried again. If payment was made elsewhere, mark it as settled. " +
+			"If it still has to be processed, an administrator can release it."},
 
 	"problem.receiver_failed": {"Seu sistema deu erro ao processar", "Your system failed while processing"},
 	"problem.receiver_failed.means": {
-		"O evento é verdadeiro, mas seu sistema não conseguiu processá-lo. Novas tentativas acontecem sozinhas, cada vez mais espaçadas.",
-		"The event is true, but your system could not process it. It is tried again by itself, less and less often."},
+		"O evento aconteceu, mas seu sistema não conseguiu processá-lo. O sistema tenta de novo automaticamente, em intervalos cada vez maiores.",
+		"The event happened, but your system could not process it. It is tried again automatically, less and less often."},
 	"problem.receiver_failed.do": {
-		"Tente de novo. Se continuar, envie à equipe técnica o erro que aparece no documento. Se o caso foi resolvido por fora, dispense.",
-		"Try again. If it goes on, send your engineers the error on the document's page. If the case was settled elsewhere, dismiss it."},
+		"Tente de novo. Se continuar, envie à equipe técnica o texto de “Erro para a equipe técnica”. Se já foi pago por fora, encerre.",
+		"Try again. If it goes on, send your engineers the text under “Error for your engineers”. " +
+			"If payment was made elsewhere, mark it as settled."},
 	"problem.receiver_stuck": {"Seu sistema travou ao processar", "Your system got stuck while processing"},
 	"problem.receiver_stuck.means": {
-		"O processamento não começou, não terminou a tempo, ou o serviço caiu no meio. Novas tentativas acontecem sozinhas.",
-		"Processing did not start, did not end in time, or the service died in the middle. It is tried again by itself."},
+		"O processamento não começou, não terminou a tempo, ou o serviço caiu no meio. O sistema tenta de novo automaticamente.",
+		"Processing did not start, did not end in time, or the service died in the middle. It is tried again automatically."},
 	"problem.receiver_stuck.do": {
-		"Tente de novo. Se continuar, envie à equipe técnica o erro que aparece no documento. Se o caso foi resolvido por fora, dispense.",
-		"Try again. If it goes on, send your engineers the error on the document's page. If the case was settled elsewhere, dismiss it."},
+		"Tente de novo. Se continuar, envie à equipe técnica o texto de “Erro para a equipe técnica”. Se já foi pago por fora, encerre.",
+		"Try again. If it goes on, send your engineers the text under “Error for your engineers”. " +
+			"If payment was made elsewhere, mark it as settled."},
 	"problem.receiver_refused": {"Seu sistema diz que é de outra organização", "Your system says that it is another organization's"},
 	"problem.receiver_refused.means": {
 		"Ele não aceitou o evento, por entender que o documento não é de vocês. Não haverá nova tentativa automática.",
-		"It turned the event down, because it takes the document for someone else's. It will not be tried again by itself."},
+		"It turned the event down, because it takes the document for someone else's. It will not be tried again automatically."},
 	"problem.receiver_refused.do": {
 		"Se o documento é de vocês, peça à equipe técnica que corrija a organização no seu sistema, e tente de novo. Se não é, dispense.",
 		"If the document is yours, ask your engineers to correct its organization in your system, and try again. If it is not, dismiss it."},
@@ -149,15 +152,17 @@ var texts = map[string]Text{
 		"Todos assinaram, mas seu sistema respondeu que não tinha nada a fazer.",
 		"Everyone has signed, but your system answered that it had nothing to do."},
 	"problem.completion_skipped.do": {
-		"Diga à equipe técnica: “o receiver pula DocCompleted”. Depois da correção, tente de novo. Se não havia mesmo nada a fazer, encerre.",
-		"Tell your engineers: “the receiver skips DocCompleted”. Once that is fixed, try again. If there really was nothing to do, close it."},
+		"Diga à equipe técnica: “nosso sistema está ignorando o evento de conclusão (DocCompleted)”. " +
+			"Depois da correção, tente de novo. Se não havia mesmo nada a fazer, encerre.",
+		"Tell your engineers: “our system is skipping the completion event (DocCompleted)”. " +
+			"Once that is fixed, try again. If there really was nothing to do, mark it as settled."},
 	"problem.stray": {"Documento finalizado sem cadastro", "A document ended without being registered"},
 	"problem.stray.means": {
 		"Um aviso diz que um documento de vocês foi assinado, cancelado ou expirou. Como ele não está cadastrado aqui, nada foi processado.",
 		"A notice says that a document of yours was signed, was canceled or expired. It is not registered here, so nothing was processed."},
 	"problem.stray.do": {
 		"Procure-o nos seus registros. Se ainda falta processar, cadastre. Se já foi resolvido, encerre. Se não é de vocês, dispense.",
-		"Look for it in your records. If it still has to be processed, register it. If it is settled, close it. " +
+		"Look for it in your records. If it still has to be processed, register it. If it was handled, mark it as settled. " +
 			"If it is not yours, dismiss it."},
 	"problem.same_external_id": {"Dois documentos com a mesma referência", "Two documents have the same reference"},
 	"problem.same_external_id.means": {
@@ -166,35 +171,39 @@ var texts = map[string]Text{
 	"problem.same_external_id.do": {
 		"Abra o novo e use “Ver todos com esta referência” para comparar. Se ele também deve ser processado, cadastre. Se é cópia, encerre.",
 		"Open the new one, and compare with “See all that have this reference”. If it must be processed too, register it. " +
-			"If it is a copy, close it."},
+			"If it is a copy, mark it as settled."},
 	"problem.imported": {"Documento importado espera sua decisão", "An imported document awaits your decision"},
 	"problem.imported.means": {
 		"Ele foi cadastrado em lote, e o evento já tinha acontecido. Seu sistema pode ter tratado o caso antes, então nada foi processado.",
 		"It was registered with many others, after its event had happened. Your system may have handled it before, so nothing was processed."},
 	"problem.imported.do": {
 		"Confira nos seus registros. Se ainda falta processar, libere. Se já foi tratado, encerre.",
-		"Look in your records. If it still has to be processed, release it. If it was handled, close it."},
+		"Look in your records. If it still has to be processed, release it. If it was handled, mark it as settled."},
 	"problem.adopt_failed": {"Seu sistema deu erro ao reconhecer um documento", "Your system failed while recognizing a document"},
 	"problem.adopt_failed.means": {
-		"Chegou um aviso de um documento sem cadastro, e a busca por ele no seu sistema falhou. Novas tentativas acontecem sozinhas.",
-		"A notice came for a document that is not registered, and looking for it in your system failed. It is tried again by itself."},
+		"Chegou um aviso de um documento sem cadastro, e a busca por ele no seu sistema falhou. O sistema tenta de novo automaticamente.",
+		"A notice came for a document that is not registered, and looking for it in your system failed. It is tried again automatically."},
 	"problem.adopt_failed.do": {
-		"Tente de novo. Se continuar, envie à equipe técnica o erro que aparece no documento, ou cadastre-o à mão.",
-		"Try again. If it goes on, send your engineers the error on the document's page, or register it by hand."},
+		"Tente de novo. Se continuar, envie à equipe técnica o texto de “Erro para a equipe técnica”, ou cadastre-o à mão.",
+		"Try again. If it goes on, send your engineers the text under “Error for your engineers”, or register it by hand."},
 	"problem.pdf_failed": {"O PDF assinado ainda não foi guardado", "The signed PDF has not been kept yet"},
 	"problem.pdf_failed.means": {
-		"Não foi possível baixar ou salvar o arquivo. Isso não atrasa o processamento, e novas tentativas acontecem sozinhas.",
-		"The file could not be fetched or saved. That does not hold up processing, and it is tried again by itself."},
+		"Não foi possível baixar ou salvar o arquivo. Isso não atrasa o processamento, e o sistema tenta de novo automaticamente.",
+		"The file could not be fetched or saved. That does not hold up processing, and it is tried again automatically."},
 	"problem.pdf_failed.do": {
-		"Tente de novo. Se o cadastro está sem o número, informe-o. Se continuar, envie à equipe técnica o erro que aparece no documento.",
-		"Try again. If the record has no number, add it. If it goes on, send your engineers the error on the document's page."},
+		"Tente de novo. Se o cadastro está sem o número, informe-o. " +
+			"Se continuar, envie à equipe técnica o texto de “Erro para a equipe técnica”.",
+		"Try again. If the record has no number, add it. If it goes on, send your engineers the text under “Error for your engineers”."},
 	"problem.api_failed": {"A consulta à Sonarview falhou", "Asking Sonarview failed"},
 	"problem.api_failed.means": {
-		"Ela não respondeu, ou respondeu algo inesperado. Um evento pode estar esperando por isso. Novas tentativas acontecem sozinhas.",
-		"It did not answer, or its answer was unexpected. An event may be waiting for it. It is tried again by itself."},
+		"Ela não respondeu, ou respondeu algo inesperado. Um evento pode estar esperando por isso. O sistema tenta de novo automaticamente.",
+		"It did not answer, or its answer was unexpected. An event may be waiting for it. It is tried again automatically."},
 	"problem.api_failed.do": {
-		"Espere alguns minutos e tente de novo. Se continuar, envie à equipe técnica o erro que aparece no documento.",
-		"Wait a few minutes and try again. If it goes on, send your engineers the error on the document's page."},
+		"Espere alguns minutos e tente de novo. Se continuar, envie à equipe técnica o texto de “Erro para a equipe técnica”.",
+		"Wait a few minutes and try again. If it goes on, send your engineers the text under “Error for your engineers”."},
+	"problem.api_failed.over": {
+		"A consulta voltou a funcionar. Clique em “Tentar de novo”.",
+		"Sonarview is answering again. Click “Try again”."},
 	"problem.not_found": {"A Sonarview não encontra o documento", "Sonarview cannot find the document"},
 	"problem.not_found.means": {
 		"O número cadastrado pode estar errado, ou o documento foi excluído lá.",
@@ -202,7 +211,7 @@ var texts = map[string]Text{
 	"problem.not_found.do": {
 		"Procure-o no site da Sonarview. Se existe, corrija o número. Se foi excluído, encerre. " +
 			"Se são muitos de uma vez, avise a equipe técnica.",
-		"Look for it on Sonarview's site. If it exists, correct the number. If it was deleted, close it. " +
+		"Look for it on Sonarview's site. If it exists, correct the number. If it was deleted, mark it as settled. " +
 			"If many come at once, tell your engineers."},
 	"problem.wrong_record": {"O cadastro não bate com a Sonarview", "The record does not match Sonarview's"},
 	"problem.wrong_record.means": {
@@ -210,21 +219,25 @@ var texts = map[string]Text{
 		"At Sonarview, that number has another token, reference or organization. Its answer is not used until that is corrected."},
 	"problem.wrong_record.do": {
 		"Compare com o site da Sonarview e corrija o cadastro. Se o token é que está errado, encerre este e avise a equipe técnica.",
-		"Compare it with Sonarview's site and correct the record. If it is the token that is wrong, close this one and tell your engineers."},
+		"Compare it with Sonarview's site and correct the record. " +
+			"If it is the token that is wrong, mark this one as settled and tell your engineers."},
 	"problem.unnumbered": {"Falta o número do documento", "The document's number is missing"},
 	"problem.unnumbered.means": {
 		"Sem o número não dá para consultar a Sonarview, nem para confirmar um aviso, nem para recuperar um que se perdeu.",
 		"Without the number, Sonarview cannot be asked, either to confirm a notice or to recover one that was lost."},
 	"problem.unnumbered.do": {
-		"Ache o número nos registros de entrega da Sonarview, onde se chama envelopeId, e corrija o cadastro. Se já foi resolvido, encerre.",
-		"Find the number in Sonarview's delivery logs, where it is called envelopeId, and correct the record. If it is settled, close it."},
+		"Ache o número nos registros de entrega da Sonarview, onde se chama envelopeId, e corrija o cadastro. " +
+			"Se não tiver acesso, peça à equipe técnica. Se já foi resolvido, encerre.",
+		"Find the number in Sonarview's delivery logs, where it is called envelopeId, and correct the record. " +
+			"If you have no access, ask your engineers. If the case is over, mark it as settled."},
 	"problem.unconfirmable": {"Recusa que não dá para confirmar", "A refusal cannot be confirmed"},
 	"problem.unconfirmable.means": {
-		"Um aviso diz que alguém recusou, mas não é comprovado, e a consulta à Sonarview não traz os signatários. Ele não foi processado.",
-		"A notice says that someone refused, but it is not proven, and Sonarview's answer lists no signers. It was not processed."},
+		"Um aviso diz que alguém recusou, mas não é comprovado, e a consulta à Sonarview não traz os signatários. A recusa não foi processada.",
+		"A notice says that someone refused, but it is not proven, and Sonarview's answer lists no signers. The refusal was not processed."},
 	"problem.unconfirmable.do": {
-		"Envie à equipe técnica o erro do documento e, feito o ajuste, tente de novo. Ou confira no site da Sonarview, trate à mão e dispense.",
-		"Send your engineers the document's error, and try again after their fix. " +
+		"Envie à equipe técnica o texto de “Erro para a equipe técnica” e, feito o ajuste, tente de novo. " +
+			"Ou confira no site da Sonarview, trate à mão e dispense.",
+		"Send your engineers the text under “Error for your engineers”, and try again after their fix. " +
 			"Or look on Sonarview's site, handle it by hand and dismiss it."},
 
 	// The search.
@@ -233,11 +246,13 @@ var texts = map[string]Text{
 	"search.found":     {"%s resultados para", "%s results for"},
 	"search.found.one": {"1 resultado para", "1 result for"},
 	"search.claimed":   {"só citado em um aviso", "only named in a notice"},
+	"search.waiting":   {"Aguardava assinaturas na última verificação.", "It was waiting for signatures at the last check."},
+	"search.latest":    {"última atividade: %s", "last activity: %s"},
 	"search.claims": {
 		"Um resultado “só citado em um aviso” não tem essa referência no cadastro. " +
-			"É o remetente quem diz, e o documento pode ser de outra pessoa.",
+			"Esse dado veio do aviso e não foi confirmado: o documento pode ser de outra pessoa.",
 		"A result that is “only named in a notice” has no such reference in its record. " +
-			"That is the sender's word, and it may be someone else's."},
+			"That came from the notice and is not confirmed: the document may be someone else's."},
 	"search.none": {"Nada encontrado para", "Nothing was found for"},
 	"search.none.detail": {
 		"Use a referência, o número ou o token completos, com as mesmas maiúsculas e minúsculas. A busca não acha nomes, e-mails nem CPFs.",
@@ -246,6 +261,10 @@ var texts = map[string]Text{
 		"Se o documento existe na Sonarview, ele não foi cadastrado aqui com esse dado. " +
 			"Tente o token; se também não aparecer, avise a equipe técnica.",
 		"If the document exists at Sonarview, it was not registered here under that. Try its token; if that fails too, tell your engineers."},
+	"twins": {"Há outro documento com a mesma referência", "Another document has the same reference"},
+	"twins.do": {
+		"Se for o mesmo contrato, encerre o que sobrou.",
+		"If it is the same contract, mark the spare one as settled."},
 
 	// The answer about one signature request.
 	"answer.word":      {"processado", "processed"},
@@ -261,19 +280,34 @@ var texts = map[string]Text{
 	"answer.signed_problem.detail": {
 		"Ninguém precisa assinar de novo, mas a conclusão não consta como processada. Veja abaixo o porquê.",
 		"Nobody has to sign again, but the completion does not show as processed. See why below."},
+	"answer.signed_dismissed": {"Assinado, mas a pendência foi dispensada.", "Signed, but the problem was dismissed."},
+	"answer.signed_dismissed.detail": {
+		"A conclusão não consta como processada. Se já foi pago por fora, encerre.",
+		"The completion does not show as processed. If payment was made elsewhere, mark it as settled."},
 	"answer.signed": {"Assinado, mas ainda não processado.", "Signed, but not processed yet."},
 	"answer.signed.detail": {
 		"Ninguém precisa assinar de novo. O aviso pode estar a caminho; para não esperar, use “Verificar agora”.",
 		"Nobody has to sign again. The notice may be on its way; to save the wait, use “Check now”."},
-	"answer.signed_done": {"Assinado, e encerrado como já resolvido.", "Signed, and closed as settled."},
+	"answer.signed_done": {"Assinado, e encerrado como já resolvido.", "Signed, and marked as settled."},
 	"answer.signed_done.detail": {
 		"A conclusão não consta como processada. Se foi encerrado por engano, um administrador pode usar “Processar mesmo assim”.",
-		"The completion does not show as processed. If it was closed by mistake, an administrator can use “Process anyway”."},
+		"The completion does not show as processed. If that was a mistake, an administrator can use “Process anyway”."},
+	"answer.done": {
+		"Encerrado. Mesmo que assinem, nada será processado.",
+		"Marked as settled. Even if they sign, nothing will be processed."},
+	"answer.done.detail": {
+		"Se foi encerrado por engano, um administrador pode usar “Processar mesmo assim” depois que todos assinarem.",
+		"If that was a mistake, an administrator can use “Process anyway” once everyone has signed."},
 	"answer.canceled":        {"O documento foi cancelado.", "The document was canceled."},
 	"answer.canceled.detail": {"Ele foi cancelado antes de todos assinarem.", "It was canceled before everyone had signed."},
 	"answer.expired":         {"O prazo para assinar terminou.", "The time to sign ran out."},
 	"answer.expired.detail":  {"O documento expirou antes de todos assinarem.", "The document expired before everyone had signed."},
 	"answer.refused":         {"Alguém se recusou a assinar.", "Someone refused to sign."},
+	"answer.refused.by":      {"%s se recusou a assinar.", "%s refused to sign."},
+	"answer.refused.reason":  {"O documento não foi concluído. Motivo: “%s”", "The document is not completed. Reason: “%s”"},
+	"answer.refused.claim": {
+		"O documento não foi concluído. Motivo, segundo o aviso: “%s”",
+		"The document is not completed. Reason, according to the notice: “%s”"},
 	"answer.refused.detail": {
 		"O documento não foi concluído. Se o aviso trouxe um motivo, ele está no histórico.",
 		"The document is not completed. If the notice gave a reason, it is in the history."},
@@ -299,16 +333,17 @@ var texts = map[string]Text{
 		"Sem o número, não dá para conferir na Sonarview. Esta página mostra o que está guardado.",
 		"Without the number, Sonarview cannot be asked. This page shows what is stored."},
 
-	"signers":         {"Signatários", "Signers"},
-	"signers.none":    {"Não temos a lista de signatários.", "We have no list of signers."},
-	"signers.erased":  {"Os dados pessoais deste documento foram apagados.", "This document's personal data was erased."},
-	"signers.from":    {"Segundo um aviso (%s). Pode ter mudado depois.", "According to a notice (%s). It may have changed since."},
-	"signer.pending":  {"aguardando", "waiting"},
-	"signer.notified": {"foi notificado", "was notified"},
-	"signer.viewed":   {"abriu, não assinou", "opened, not signed"},
-	"signer.signed":   {"assinou", "signed"},
-	"signer.declined": {"recusou", "refused"},
-	"signer.?":        {"situação desconhecida", "unknown state"},
+	"signers":          {"Signatários", "Signers"},
+	"signers.none":     {"Não temos a lista de signatários.", "We have no list of signers."},
+	"signers.erased":   {"Os dados pessoais deste documento foram apagados.", "This document's personal data was erased."},
+	"signers.pdf_kept": {"O PDF assinado continua guardado.", "The signed PDF is still kept."},
+	"signers.from":     {"Segundo um aviso (%s). Pode ter mudado depois.", "According to a notice (%s). It may have changed since."},
+	"signer.pending":   {"aguardando", "waiting"},
+	"signer.notified":  {"ainda não assinou", "not signed yet"},
+	"signer.viewed":    {"abriu, não assinou", "opened, not signed"},
+	"signer.signed":    {"assinou", "signed"},
+	"signer.declined":  {"recusou", "refused"},
+	"signer.?":         {"situação desconhecida", "unknown state"},
 
 	"status.draft":       {"rascunho", "draft"},
 	"status.sent":        {"enviado", "sent"},
@@ -332,7 +367,7 @@ var texts = map[string]Text{
 	"record.no_number":  {"não informado", "not given"},
 	"record.state":      {"Acompanhamento", "Follow-up"},
 	"record.untracked":  {"Não cadastrado", "Not registered"},
-	"record.done":       {"Encerrado como já resolvido", "Closed as settled"},
+	"record.done":       {"Encerrado como já resolvido", "Marked as settled"},
 	"record.open":       {"Em curso", "Under way"},
 	"record.closed":     {"Terminado", "Finished"},
 	"record.next_check": {"Próxima verificação", "Next check"},
@@ -343,7 +378,7 @@ var texts = map[string]Text{
 	// The timeline.
 	"timeline":           {"Histórico", "History"},
 	"timeline.delivery":  {"Aviso recebido:", "Notice received:"},
-	"timeline.hearsay":   {"Segundo o remetente:", "According to the sender:"},
+	"timeline.hearsay":   {"Segundo o aviso:", "According to the notice:"},
 	"timeline.arrivals":  {"chegou %s vezes", "came %s times"},
 	"timeline.repeat":    {"repetição", "repeat"},
 	"timeline.open":      {"detalhes", "details"},
@@ -354,10 +389,12 @@ var texts = map[string]Text{
 	"timeline.by":        {"por", "by"},
 	"timeline.newest":    {"Voltar aos mais recentes", "Back to the newest"},
 	"timeline.older":     {"Mais antigos", "Older"},
+	"last.dismiss":       {"Pendência dispensada", "Problem dismissed"},
+	"last.replay":        {"Reprocessado pela última vez", "Last replayed"},
 
 	"history.track":   {"Documento cadastrado", "Document registered"},
 	"history.adopt":   {"Documento reconhecido e cadastrado pelo seu sistema", "Document recognized and registered by your system"},
-	"history.done":    {"Encerrado como já resolvido", "Closed as settled"},
+	"history.done":    {"Encerrado como já resolvido", "Marked as settled"},
 	"history.sync":    {"Verificação pedida", "Check requested"},
 	"history.resend":  {"Reenvio do aviso pedido", "Resend of the notice requested"},
 	"history.retry":   {"Nova tentativa pedida", "Retry requested"},
@@ -367,18 +404,19 @@ var texts = map[string]Text{
 	"history.export":  {"Dossiê baixado", "Case file downloaded"},
 	"history.erase":   {"Dados pessoais apagados", "Personal data erased"},
 
-	"standing.proven": {"comprovado", "proven"},
+	"standing.proven": {"origem comprovada", "origin proven"},
 	"standing.proven.means": {
 		"A chave que assinou este aviso é só da sua organização.",
 		"The key that signed this notice is your organization's alone."},
-	"standing.confirmed": {"confirmado", "confirmed"},
+	"standing.confirmed": {"confirmado pela Sonarview", "confirmed by Sonarview"},
 	"standing.confirmed.means": {
-		"A Sonarview confirmou que o evento aconteceu. O resto do conteúdo é a palavra do remetente.",
-		"Sonarview confirmed that the event happened. The rest of the content is the sender's word."},
-	"standing.unchecked": {"não comprovado", "not proven"},
+		"A Sonarview confirmou que o evento aconteceu. O resto do conteúdo veio do aviso e não foi confirmado.",
+		"Sonarview confirmed that the event happened. The rest of the content came from the notice and is not confirmed."},
+	"standing.unchecked": {"origem não comprovada", "origin not proven"},
 	"standing.unchecked.means": {
-		"Isto é só a palavra do remetente, que pode ser outra organização da conta. É normal em uma repetição de um evento já processado.",
-		"This is only the word of the sender, who may be another organization of the account. " +
+		"Esse dado veio do aviso e não foi confirmado. O aviso pode ser de outra organização da conta. " +
+			"É normal em uma repetição de um evento já processado.",
+		"This came from the notice and is not confirmed. The notice may be from another organization of the account. " +
 			"That is normal for a repeat of a processed event."},
 	"standing.contradicted": {"desmentido", "contradicted"},
 	"standing.contradicted.means": {
@@ -388,7 +426,7 @@ var texts = map[string]Text{
 	"outcome.processed": {"processado", "processed"},
 	"outcome.duplicate": {"o evento já estava processado", "the event was already processed"},
 	"outcome.skipped":   {"nada foi feito", "nothing was done"},
-	"outcome.ignored":   {"ignorado: encerrado ou dispensado", "ignored: closed or dismissed"},
+	"outcome.ignored":   {"ignorado: encerrado ou dispensado", "ignored: settled or dismissed"},
 	"outcome.rejected":  {"rejeitado", "rejected"},
 	"outcome.untracked": {"guardado até o cadastro", "held until it is registered"},
 	"outcome.held":      {"guardado até ser confirmado", "held until it is confirmed"},
@@ -410,7 +448,7 @@ var texts = map[string]Text{
 	"action.export":   {"Baixar o dossiê", "Download the case file"},
 	"action.sync":     {"Verificar agora", "Check now"},
 	"action.sync.did": {"Verificação feita. A página já mostra o resultado.", "The check is done. This page shows the result."},
-	"action.resend":   {"Pedir reenvio", "Ask for the notice again"},
+	"action.resend":   {"Pedir à Sonarview que reenvie o aviso", "Ask Sonarview to resend the notice"},
 	"action.resend.did": {
 		"A Sonarview aceitou o pedido de reenvio. Atualize a página em instantes.",
 		"Sonarview accepted the request to resend. Reload this page in a moment."},
@@ -441,17 +479,15 @@ var texts = map[string]Text{
 	"action.correct.sure": {"Conferi estes dados.", "I have checked these details."},
 	"action.correct.did":  {"Cadastro salvo.", "The record is saved."},
 
-	"action.done":     {"Encerrar", "Close as settled"},
-	"action.done.all": {"Encerrar todos", "Close all as settled"},
+	"action.done":     {"Encerrar", "Mark as settled"},
+	"action.done.all": {"Encerrar todos", "Mark all as settled"},
 	"action.done.means": {
-		"Um documento encerrado conta como já resolvido. Seu sistema não processa mais nada dele, nem uma assinatura futura. " +
-			"Na Sonarview nada muda.",
-		"A closed document counts as settled. Your system processes nothing more of it, not even a later signature. " +
-			"Nothing changes at Sonarview."},
-	"action.done.sure": {
-		"Conferi que não falta processar nada, e sei que não dá para reabrir.",
-		"Nothing is left to process, and I know that this is final."},
-	"action.done.did": {"Documento encerrado.", "The document is closed."},
+		"Um documento encerrado conta como já resolvido. Nada mais dele é processado automaticamente, nem uma assinatura futura. " +
+			"Se for engano, um administrador pode usar “Processar mesmo assim”. Na Sonarview nada muda.",
+		"Nothing more of a settled document is processed automatically, not even a later signature. " +
+			"After a mistake, an administrator can use “Process anyway”. Nothing changes at Sonarview."},
+	"action.done.sure": {"Conferi que não falta processar nada.", "I have checked that nothing is left to process."},
+	"action.done.did":  {"Documento encerrado.", "The document is marked as settled."},
 
 	"action.release":     {"Liberar", "Release"},
 	"action.release.all": {"Liberar todos", "Release all"},
@@ -468,19 +504,26 @@ var texts = map[string]Text{
 		"The document's present problems leave the list. An event on which your system failed is tried again only if someone releases it."},
 	"action.dismiss.sure": {"Sei que dispensar não resolve a causa.", "I know that dismissing does not fix the cause."},
 	"action.dismiss.did":  {"Pendências dispensadas.", "The problems are dismissed."},
+	"dismiss_or_done": {
+		"Dispensar só tira a pendência da lista, e Encerrar dá o documento por resolvido. Se já foi pago por fora, encerre.",
+		"Dismiss only takes the problem off the list, and “Mark as settled” ends the case. If payment was made elsewhere, mark it as settled."},
 
 	"action.erase": {"Apagar dados pessoais", "Erase personal data"},
 	"action.erase.means": {
-		"Apaga daqui o conteúdo dos avisos, os erros e as notas. Ficam o cadastro, as datas e o PDF. " +
-			"Nada é apagado na Sonarview nem no seu sistema.",
-		"This erases the notices' content, the errors and the notes. " +
-			"The record, the dates and the PDF stay, as does all at Sonarview and in your system."},
-	"action.erase.sure":   {"Sei que não dá para desfazer.", "I know that this cannot be undone."},
-	"action.erase.did":    {"Dados pessoais apagados.", "The personal data is erased."},
-	"action.erase-claims": {"Apagar os dados desta referência", "Erase this reference's data"},
+		"Baixe o dossiê antes, se puder precisar dele. Isto apaga daqui o conteúdo dos avisos, os erros e as notas. " +
+			"Ficam o cadastro, as datas e o PDF assinado. Nada é apagado na Sonarview nem no seu sistema.",
+		"Download the case file first, if you may need it. This erases the notices' content, the errors and the notes. " +
+			"The record, the dates and the signed PDF stay, as does all at Sonarview and in your system."},
+	"action.erase.sure": {"Sei que não dá para desfazer.", "I know that this cannot be undone."},
+	"action.erase.did": {
+		"Dados pessoais apagados. Se havia um PDF assinado, ele continua guardado.",
+		"The personal data is erased. If there was a signed PDF, it is still kept."},
+	"action.erase-claims": {"Apagar dados pessoais (LGPD)", "Erase personal data (LGPD)"},
 	"action.erase-claims.means": {
-		"Apaga o conteúdo de todo aviso que cita esta referência. Se um documento está cadastrado com ela, apaga também os dados pessoais dele.",
-		"This erases the content of every notice that names this reference. If a document is registered under it, its personal data goes too."},
+		"Baixe antes o dossiê de cada documento, se puder precisar dele. Isto apaga o conteúdo de todo aviso que cita esta referência. " +
+			"Se um documento está cadastrado com ela, apaga também os dados pessoais dele, menos o PDF assinado.",
+		"Download each document's case file first, if you may need it. This erases the content of every notice that names this reference. " +
+			"If a document is registered under it, its personal data goes too, but for the signed PDF."},
 	"action.erase-claims.sure": {"Sei que não dá para desfazer.", "I know that this cannot be undone."},
 
 	"action.replay": {"Reprocessar", "Replay"},
@@ -493,9 +536,9 @@ var texts = map[string]Text{
 	"action.run": {"Processar mesmo assim", "Process anyway"},
 	"action.run.means": {
 		"Para um documento encerrado por engano. Seu sistema processa o evento escolhido uma vez, se ele aconteceu de fato. " +
-			"O documento segue encerrado.",
-		"This is for a document that was closed by mistake. Your system processes the chosen event once, if it really happened. " +
-			"It stays closed."},
+			"Se o caso já foi tratado por fora, um pagamento pode sair duas vezes. O documento segue encerrado.",
+		"This is for a document that was marked as settled by mistake. Your system processes the chosen event once, if it really happened. " +
+			"If the case was handled elsewhere, a payment may be made twice. The document stays settled."},
 	"action.run.sure": {"Conferi que isto ainda não foi tratado.", "I have checked that this has not been handled yet."},
 	"action.run.did":  {"Evento processado.", "The event is processed."},
 
@@ -515,28 +558,31 @@ var texts = map[string]Text{
 	"field.type":         {"Evento", "Event"},
 	"field.note":         {"Motivo", "Reason"},
 	"field.number.hint": {
-		"Nos registros de entrega da Sonarview, ele se chama envelopeId. Sem ele, pode não ser possível confirmar os eventos.",
-		"In Sonarview's delivery logs, it is called envelopeId. Without it, the events may be impossible to confirm."},
+		"Só algarismos. Nos registros de entrega da Sonarview, ele se chama envelopeId. " +
+			"Se não tiver acesso, peça à equipe técnica. Sem ele, pode não ser possível confirmar os eventos.",
+		"Digits only. In Sonarview's delivery logs, it is called envelopeId. " +
+			"If you have no access, ask your engineers. Without it, the events may be impossible to confirm."},
 	"field.external_id.hint": {
 		"O código do documento no seu sistema, igual ao que foi informado à Sonarview.",
 		"The document's code in your system, exactly as it was given to Sonarview."},
 	"field.external_id.claimed": {
-		"Veio do aviso, e é só a palavra do remetente. Confira nos seus registros que esta referência é deste documento.",
-		"This came from the notice, and is only the sender's word. Check in your records that it is this document's reference."},
+		"Esse dado veio do aviso e não foi confirmado. Confira nos seus registros que esta referência é deste documento.",
+		"This came from the notice and is not confirmed. Check in your records that it is this document's reference."},
 	"field.organization.hint": {"Em geral, não é preciso mexer aqui.", "You can usually leave this as it is."},
 	"field.note.hint":         {"Fica no histórico, com o seu nome.", "It stays in the history, with your name."},
 
 	// Work in batches.
 	"bulk.count":     {"São %s pendências.", "There are %s problems."},
 	"bulk.count.one": {"É 1 pendência.", "There is 1 problem."},
+	"bulk.first":     {"As primeiras da lista:", "The first on the list:"},
 	"bulk.detail": {
 		"As que surgirem depois de você abrir esta página ficam de fora.",
 		"Any that appear after you opened this page are left out."},
 
 	"action.replay-all": {"Reprocessar um período", "Replay a period"},
 	"replay.means": {
-		"Serve para depois que a equipe técnica corrige um defeito. Primeiro você vê quantos eventos são; nada acontece até você confirmar.",
-		"This is for after your engineers have fixed a bug. You first see how many events there are; nothing happens until you confirm."},
+		"Use depois que a equipe técnica corrigir um erro. Primeiro você vê quantos eventos são; nada acontece até você confirmar.",
+		"Use this after your engineers have fixed a bug. You first see how many events there are; nothing happens until you confirm."},
 	"replay.from":   {"Processados de", "Processed from"},
 	"replay.to":     {"Até", "To"},
 	"replay.period": {"de %s a %s", "from %s to %s"},
@@ -544,8 +590,8 @@ var texts = map[string]Text{
 	"replay.again":  {"Este período já foi reprocessado antes?", "Was this period replayed before?"},
 	"replay.since":  {"Incluir os que foram reprocessados antes de", "Include those that were replayed before"},
 	"replay.since.hint": {
-		"Em branco, nenhum evento é reprocessado duas vezes. Para um segundo defeito, informe quando ele foi corrigido, e não mude ao retomar.",
-		"Left empty, no event is replayed twice. For a second bug, give the time at which it was fixed, and keep it the same when you resume."},
+		"Deixe em branco, a menos que a equipe técnica informe data e hora.",
+		"Leave this empty, unless your engineers give you a date and time."},
 	"replay.invalid": {
 		"Confira as datas: o início não pode vir depois do fim, e nem ele nem o horário da correção podem estar no futuro.",
 		"Check the dates: the start cannot be after the end, and neither it nor the time of the fix can be in the future."},

@@ -105,7 +105,7 @@ func (m *player) lastHours(ctx context.Context, end time.Time) {
 
 	// Someone from support tries again, while the causes are still there.
 	m.passTo(end.Add(-time.Minute))
-	ctx = inbox.WithActor(ctx, "suporte")
+	ctx = inbox.WithActor(ctx, "plantão")
 	_, err := m.box.Retry(ctx)
 	m.must(err)
 	_, _ = outdated.Check(ctx)
