@@ -21,13 +21,13 @@ import (
 //
 // The body is the payload that the provider documents, written from the event.
 // It is not the delivery's bytes, so Forward sends no signature and h must not
-// ask for one. A recovered completion is doc_completed, with no doc_signed
-// beside it. Recovered events have an empty signed_file, and their rejected_reason
-// is empty unless the API gives one.
+// ask for one. The inbox recovers a completion as both doc_signed and doc_completed,
+// and reconcile.Run as doc_completed alone. Recovered events have an empty signed_file,
+// and their rejected_reason is empty unless the API gives one.
 //
 // If the process dies after h's work and before the mark is saved, h gets the
 // event again. Only writes through the transaction in r.Context(), which
-// dedupe.Tx or pgxstore.Tx returns, happen exactly once.
+// inbox.Tx, dedupe.Tx or pgxstore.Tx returns, happen exactly once.
 func Forward(h http.Handler) Receiver {
 	if h == nil {
 		panic("webhook: Forward needs a handler")

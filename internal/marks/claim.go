@@ -9,7 +9,8 @@ import (
 )
 
 // ErrNoTx is dedupe.ErrNoTx.
-var ErrNoTx = errors.New("dedupe: there is no transaction here; dedupe.Tx works while a receiver runs behind inbox.SQL or a ledger from NewSQL, and pgxstore.Tx behind pgxstore")
+var ErrNoTx = errors.New("dedupe: there is no transaction here; inbox.Tx works while a receiver runs behind inbox.SQL, " +
+	"dedupe.Tx behind that or a ledger from NewSQL, and pgxstore.Tx behind pgxstore")
 
 var errDone = errors.New("dedupe: another process has done this event")
 
