@@ -61,8 +61,8 @@ func (b *Inbox) retryEach(ctx context.Context, tokens []string) (total int, err 
 // Dismiss silences the present problems of a signature request, tracked or not, and
 // records the note. ref is a token or an external id. If there are none, it does nothing.
 //
-// It also stops the events whose receiver ran and failed, and both events of a completion
-// together. Their repeats then get 200, and only [Inbox.Release] runs them. Checks, the PDF
+// It also stops the events whose receiver ran and failed, and with a failed event of a
+// completion also the other one. Their repeats then get 200, and only [Inbox.Release] runs them. Checks, the PDF
 // and new events go on, and a problem of another kind shows again.
 func (b *Inbox) Dismiss(ctx context.Context, ref, note string) error {
 	token, err := b.tokenOf(ctx, ref)

@@ -146,21 +146,24 @@ const oldestFirst = ` ORDER BY first_at `
 const removeBodies = `UPDATE sonarsign_deliveries SET body = NULL, error = '', size = size - COALESCE(length(body), 0)`
 
 // expire removes the deliveries that are not kept and came before a moment, and returns
-// how many. Of one that a problem rests on, it removes only the body.
+// how many. It spares one whose tracked event still waits. Of one that another problem rests
+// on, it removes only the body.
 func (t *tables) expire(ctx context.Context, before moment) (int64, error) {
 	const (
 		doing      = "removing old deliveries"
 		isOld      = `NOT kept AND first_at < @before `
 		noDelivery = ` AND NOT EXISTS (SELECT 1 FROM sonarsign_deliveries d WHERE d.name = @name AND d.envelope = t.envelope AND d.event = `
-		itsTask    = `(SELECT 1 FROM sonarsign_tasks t WHERE t.name = @name AND t.envelope = d.envelope AND t.task = d.event `
+		itsTask    = `(SELECT 1 FROM sonarsign_tasks t WHERE t.name = @name AND t.envelope = d.envelope AND t.task = d.event AND NOT dismissed `
+		waits      = ` state NOT IN ('untracked', 'adopting', 'foreign', 'stopped') `
 	)
 	a := args{"before": before}
 	removed, err := t.repeat(ctx, doing, onDeliveries(`DELETE FROM sonarsign_deliveries`,
-		isOld+`AND NOT EXISTS `+itsTask+`AND length(problem) > 0 AND NOT dismissed)`+oldestFirst, `{skip locked}`), a)
+		isOld+`AND NOT EXISTS `+itsTask+`AND (length(problem) > 0 OR`+waits+`))`+oldestFirst, `{skip locked}`), a)
 	if err != nil {
 		return 0, err
 	}
-	emptied, err := t.repeat(ctx, doing, onDeliveries(removeBodies, isOld+`AND`+hasBody+oldestFirst, `{skip locked}`), a)
+	emptied, err := t.repeat(ctx, doing, onDeliveries(removeBodies,
+		isOld+`AND`+hasBody+`AND NOT EXISTS `+itsTask+`AND`+waits+`)`+oldestFirst, `{skip locked}`), a)
 	if err == nil && removed > 0 {
 		_, err = t.repeat(ctx, doing, onTasks(`DELETE FROM sonarsign_tasks`, `name = @name AND`+isHeld+`AND due_at = 0`+
 			noDelivery+`t.task)`+noDelivery+`'doc_completed')`), a)

@@ -177,7 +177,7 @@ func (w *world) auditRecord(d *document) {
 	d.stopped = nil
 	for _, p := range h.Problems {
 		w.expect(d.dismissed || !p.Dismissed && !p.Stopped, d, "only Dismiss silences a problem", p)
-		if p.Stopped && endings[p.Type] == events.StatusCompleted {
+		if p.Stopped && endings[p.Type] == events.StatusCompleted && p.Kind != inbox.ProblemCompletionSkipped {
 			d.stopped = append(d.stopped, signed.kind, completed.kind)
 		} else if p.Stopped && endings[p.Type] != "" {
 			d.stopped = append(d.stopped, p.Type)
