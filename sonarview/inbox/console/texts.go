@@ -126,7 +126,7 @@ var texts = map[string]Text{
 
 	"problem.receiver_failed": {"Seu sistema deu erro ao processar", "Your system failed while processing"},
 	"problem.receiver_failed.means": {
-		"O evento aconteceu, mas seu sistema não conseguiu processá-lo. O sistema tenta de novo automaticamente, em intervalos cada vez maiores.",
+		"O evento aconteceu, mas seu sistema não conseguiu processá-lo. O sistema tenta de novo automaticamente, com pausas cada vez maiores.",
 		"The event happened, but your system could not process it. It is tried again automatically, less and less often."},
 	"problem.receiver_failed.do": {
 		"Tente de novo. Se continuar, envie à equipe técnica o texto de “Erro para a equipe técnica”. Se já foi pago por fora, encerre.",
