@@ -32,7 +32,7 @@ func (b *Inbox) Erase(ctx context.Context, ref string) error {
 		return err
 	}
 
-	claimed, claimErr := b.eraseClaims(ctx, claimText(ref))
+	claimed, claimErr := b.eraseClaims(ctx, claimText(ref), token)
 	switch {
 	case claimErr != nil:
 		return claimErr
@@ -45,8 +45,8 @@ func (b *Inbox) Erase(ctx context.Context, ref string) error {
 	return b.tables.recountHeldBytes(ctx)
 }
 
-// eraseClaims reports whether any delivery states the external id.
-func (b *Inbox) eraseClaims(ctx context.Context, externalID string) (bool, error) {
+// eraseClaims reports whether any delivery states the external id. The token that ref names has its action already.
+func (b *Inbox) eraseClaims(ctx context.Context, externalID, named string) (bool, error) {
 	for {
 		list, err := b.tables.claimants(ctx, externalID, true)
 		if err != nil {
@@ -59,6 +59,9 @@ func (b *Inbox) eraseClaims(ctx context.Context, externalID string) (bool, error
 		for _, c := range list {
 			if err := b.tables.eraseClaims(ctx, c, externalID); err != nil {
 				return false, err
+			}
+			if c.token == named {
+				continue
 			}
 			if err := b.tables.recordAction(ctx, c.token, Action{Kind: ActionErase}); err != nil {
 				return false, err

@@ -46,7 +46,8 @@ CREATE TABLE IF NOT EXISTS sonarsign_deliveries (
     token       text    NOT NULL,
     type        text    NOT NULL,
     external_id text,               -- as the body states it, or NULL until Migrate has read the body
-    body        {bytes},            -- NULL once it is erased
+    body        {bytes},            -- NULL once it is erased or has expired
+    erased      boolean NOT NULL DEFAULT false, -- by its claim alone, so a repeat must not bring the body back
     signature   text    NOT NULL,
     origin      text    NOT NULL,   -- JSON: the key's holder, as listed at arrival
     proves      boolean NOT NULL,   -- its key proves some organization

@@ -28,11 +28,13 @@ const (
 
 	storeDelivery = `INSERT INTO sonarsign_deliveries AS d (name, envelope, event, digest, token, type, external_id, body, signature, origin,
 			proves, standing, outcome, error, size, kept, arrivals, first_at, last_at)
-		SELECT @name, @envelope, @event, @digest, @token, @delivered_type, @external_id, CASE WHEN NOT erased THEN CAST(@body AS {bytes}) END,
-			@signature, @origin, @proves, CAST(@standing AS text), CAST(@outcome AS text), CASE WHEN erased THEN '' ELSE @error END,
-			CASE WHEN erased THEN CAST(@bare_size AS bigint) ELSE CAST(@size AS bigint) END, CAST(@kept AS boolean), 1, @now, @now
-		FROM (SELECT` + isErased + `AS erased) erasure WHERE true
-		ON CONFLICT (envelope, name, event, digest) DO UPDATE SET arrivals = d.arrivals + 1, last_at = excluded.last_at,` + setVerdict
+		SELECT @name, @envelope, @event, @digest, @token, @delivered_type, @external_id, CASE WHEN NOT gone THEN CAST(@body AS {bytes}) END,
+			@signature, @origin, @proves, CAST(@standing AS text), CAST(@outcome AS text), CASE WHEN gone THEN '' ELSE @error END,
+			CASE WHEN gone THEN CAST(@bare_size AS bigint) ELSE CAST(@size AS bigint) END, CAST(@kept AS boolean), 1, @now, @now
+		FROM (SELECT` + isErased + `AS gone) erasure WHERE true
+		ON CONFLICT (envelope, name, event, digest) DO UPDATE SET arrivals = d.arrivals + 1, last_at = excluded.last_at,
+			body = CASE WHEN NOT d.erased THEN COALESCE(d.body, excluded.body) END,
+			size = CASE WHEN d.body IS NULL AND NOT d.erased THEN excluded.size ELSE d.size END,` + setVerdict
 	updateDelivery = `UPDATE sonarsign_deliveries AS d SET` + setVerdict + `WHERE` + thisDelivery
 )
 
@@ -63,7 +65,8 @@ func (d *delivery) filing(f filing) (statement string, a args) {
 	return storeDelivery, a
 }
 
-// file writes a delivery's row. For one that has just arrived, it adds the row or counts the repeat.
+// file writes a delivery's row. For one that has just arrived, it adds the row, or counts
+// the repeat and brings back a body that has expired.
 func (t *tables) file(ctx context.Context, d *delivery, f filing) error {
 	statement, a := d.filing(f)
 	_, err := t.exec(ctx, "storing the delivery", statement, a)
@@ -107,7 +110,7 @@ func (t *tables) provenRefusals(ctx context.Context, token string) ([]string, er
 
 // company is what is stored beside a delivery.
 type company struct {
-	itself      bool  // it has a row already
+	itself      bool  // its body is stored already
 	kept, bytes int64 // the other unproven bodies that are kept
 }
 
@@ -115,7 +118,7 @@ type company struct {
 func (t *tables) company(ctx context.Context, d *delivery, allRefusals bool) (company, error) {
 	a := about(d.token)
 	a["event"], a["digest"], a["refusals"] = d.name, d.digest, allRefusals
-	return queryOne(ctx, t, "counting the deliveries", `SELECT EXISTS (SELECT 1 FROM sonarsign_deliveries WHERE`+thisDelivery+`),
+	return queryOne(ctx, t, "counting the deliveries", `SELECT EXISTS (SELECT 1 FROM sonarsign_deliveries WHERE`+thisDelivery+`AND`+hasBody+`),
 			count(*), CAST(COALESCE(sum(size), 0) AS bigint)
 		FROM sonarsign_deliveries WHERE`+thisEnvelope+`AND kept AND standing <> 'proven' AND digest <> @digest
 			AND (event = @event OR @refusals AND type = 'doc_refused')`, a,

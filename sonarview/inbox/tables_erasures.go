@@ -48,7 +48,8 @@ func (t *tables) eraseClaims(ctx context.Context, c claimant, externalID string)
 	a := args{"envelope": c.envelope, "external_id": externalID}
 	_, err := t.exec(ctx, "erasing", `UPDATE sonarsign_tasks SET error = '' WHERE`+thisEnvelope+`AND error <> ''`, a)
 	if err == nil {
-		_, err = t.repeat(ctx, "erasing", onDeliveries(removeBodies, `envelope = @envelope AND external_id = @external_id AND`+hasBody, ""), a)
+		_, err = t.repeat(ctx, "erasing",
+			onDeliveries(removeBodies+`, erased = true`, `envelope = @envelope AND external_id = @external_id AND NOT erased`, ""), a)
 	}
 	return err
 }

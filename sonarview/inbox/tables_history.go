@@ -55,11 +55,11 @@ type claimant struct {
 
 const claimsThisID = ` external_id <> '' AND external_id = @external_id `
 
-// claimants returns at most a batch. If withBody, it leaves out those whose claims are erased.
-func (t *tables) claimants(ctx context.Context, externalID string, withBody bool) ([]claimant, error) {
+// claimants returns at most a batch. If unerased, it leaves out those whose claims are erased.
+func (t *tables) claimants(ctx context.Context, externalID string, unerased bool) ([]claimant, error) {
 	return query(ctx, t, "searching the deliveries", `SELECT DISTINCT token, envelope FROM sonarsign_deliveries
-		WHERE name = @name AND`+claimsThisID+`AND (NOT @with_body OR`+hasBody+`) LIMIT @batch`,
-		args{"external_id": externalID, "with_body": withBody, "batch": int64(batchSize)},
+		WHERE name = @name AND`+claimsThisID+`AND NOT (@unerased AND erased) LIMIT @batch`,
+		args{"external_id": externalID, "unerased": unerased, "batch": int64(batchSize)},
 		func(c *claimant) []any { return []any{&c.token, &c.envelope} })
 }
 

@@ -2,6 +2,7 @@ package inbox_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync/atomic"
@@ -133,5 +134,23 @@ func TestA429IsNoFailureOfAPDF(t *testing.T) {
 		w.restart()
 		w.check()
 		testkit.Equal(t, w.history("loan-1").PDF.Size, int64(len(w.Server.PDF(r.ID))))
+	})
+}
+
+func TestARepeatBringsBackAnExpiredBodyButNoErasedOne(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		expired, erased := w.create("expired"), w.create("erased")
+		w.must(errors.Join(w.Cancel(expired.ID), w.Cancel(erased.ID)))
+		sent := []inbox.Delivery{w.delivery(expired.Token), w.delivery(erased.Token)}
+		w.pass(31 * day)
+		w.check()
+		testkit.Equal(t, w.delivery(expired.Token).Body, nil)
+		w.must(w.Erase(w.ctx, "erased"))
+
+		for _, d := range sent {
+			testkit.Equal(t, w.Dispatch(w.ctx, d.Body, d.Signature).StatusCode, 200)
+		}
+		testkit.Equal(t, w.delivery(expired.Token).Body, sent[0].Body)
+		testkit.Equal(t, w.delivery(erased.Token).Body, nil)
 	})
 }

@@ -45,6 +45,7 @@ CREATE TABLE IF NOT EXISTS sonarsign_deliveries (
     type        text    NOT NULL,
     external_id text,
     body        bytea,
+    erased      boolean NOT NULL DEFAULT false,
     signature   text    NOT NULL,
     origin      text    NOT NULL,
     proves      boolean NOT NULL,
