@@ -42,6 +42,10 @@ func (w *world) calm() {
 		d.scrubbed = d.erased
 	}
 	w.audit(w.docs)
+	if slices.ContainsFunc(w.docs, w.mayStillAwait) {
+		w.drain(25*time.Hour, time.Minute)
+		w.audit(w.docs)
+	}
 
 	list, health := w.problems()
 	for _, d := range w.docs {
@@ -66,6 +70,14 @@ func (w *world) calm() {
 		w.count("fault of the inbox", f.Kind)
 		w.expect(hasCause[f.Kind], nil, "Health has no fault without a cause", f.Kind)
 	}
+}
+
+// mayStillAwait is true of a refusal that is waiting a day for its webhook, because its document
+// could be adopted only once another with the same external id had ended.
+func (w *world) mayStillAwait(d *document) bool {
+	return isAdopted(d) && slices.ContainsFunc(w.undone(d), func(e event) bool {
+		return e.kind == events.TypeDocRefused && !slices.ContainsFunc(d.seen.Problems, func(p inbox.Problem) bool { return isAbout(p, e) })
+	})
 }
 
 // drain makes a check after each wait.
