@@ -57,11 +57,15 @@ func (t *tables) exec(ctx context.Context, doing, statement string, a args) (int
 }
 
 // repeat runs a statement that changes at most @batch rows, until it finds fewer.
-func (t *tables) repeat(ctx context.Context, doing, statement string, a args) (total int64, err error) {
-	a["batch"] = int64(batchSize)
+func (t *tables) repeat(ctx context.Context, doing, statement string, a args) (int64, error) {
+	return t.repeatBy(ctx, batchSize, doing, statement, a)
+}
+
+func (t *tables) repeatBy(ctx context.Context, batch int64, doing, statement string, a args) (total int64, err error) {
+	a["batch"] = batch
 	for {
 		rows, err := t.exec(ctx, doing, statement, a)
-		if total += rows; err != nil || rows < batchSize {
+		if total += rows; err != nil || rows < batch {
 			return total, err
 		}
 	}

@@ -4,6 +4,9 @@ import (
 	"context"
 )
 
+// eraseBatch is large, because each batch reads past the rows of the earlier ones.
+const eraseBatch = 5000
+
 // erase removes a token's personal data, and keeps later data out.
 func (t *tables) erase(ctx context.Context, token string) error {
 	a := about(token)
@@ -29,7 +32,7 @@ func (t *tables) scrubSince(ctx context.Context, since moment) error {
 }
 
 func (t *tables) scrub(ctx context.Context, which, lock string, a args) error {
-	if _, err := t.repeat(ctx, "erasing", onDeliveries(removeBodies, which+` AND`+hasBody, lock), a); err != nil {
+	if _, err := t.repeatBy(ctx, eraseBatch, "erasing", onDeliveries(removeBodies, which+` AND`+hasBody, lock), a); err != nil {
 		return err
 	}
 	for _, statement := range []string{
@@ -48,7 +51,7 @@ func (t *tables) eraseClaims(ctx context.Context, c claimant, externalID string)
 	a := args{"envelope": c.envelope, "external_id": externalID}
 	_, err := t.exec(ctx, "erasing", `UPDATE sonarsign_tasks SET error = '' WHERE`+thisEnvelope+`AND error <> ''`, a)
 	if err == nil {
-		_, err = t.repeat(ctx, "erasing",
+		_, err = t.repeatBy(ctx, eraseBatch, "erasing",
 			onDeliveries(removeBodies+`, erased = true`, `envelope = @envelope AND external_id = @external_id AND NOT erased`, ""), a)
 	}
 	return err
