@@ -59,7 +59,7 @@ func (j *job) fileEvidence(ctx context.Context, f *facts, d decision) error {
 		if err := j.file(ctx, f, v, d); err != nil {
 			return err
 		}
-		if learned || row.waiting() {
+		if row.waiting() || v.standing == StandingContradicted { // It makes way for another in the next round.
 			f.filed++
 		}
 	}
