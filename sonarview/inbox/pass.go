@@ -59,6 +59,7 @@ func (p *pass) drain(ctx context.Context, lane lane) {
 	start := p.now()
 	tasks := func(yield func(sweep.Task, error) bool) {
 		for !stopped() {
+			start = min(start, p.now()) // After a clock is set back, all that is put off would still be due at start.
 			taken, err := p.tables.takeDue(ctx, lane, start, p.lease(lane))
 			if err != nil {
 				yield(nil, err)
