@@ -41,7 +41,7 @@ func (j *job) lookUp(ctx context.Context, f *facts, e events.Event) (*Request, d
 		}
 		defer done()
 	}
-	if err := j.begin(ctx, f, stateAdopting, ProblemAdoptFailed); err != nil {
+	if _, err := j.begin(ctx, f, stateAdopting, ProblemAdoptFailed); err != nil {
 		return nil, hindered(j.cause, ProblemAdoptFailed, err).adopting()
 	}
 

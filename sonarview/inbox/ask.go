@@ -26,7 +26,7 @@ func (j *job) ask(ctx context.Context, r *record) *answer {
 		}
 	}
 	a := j.status(ctx, r.Request)
-	if a.err != nil || j.rules.truth(r).Match(r.Token, a.state) != nil {
+	if j.rules.misfit(r, a) != nil {
 		return a
 	}
 
@@ -106,9 +106,10 @@ func (b *Inbox) Status(ctx context.Context, ref string) (*sonarview.Request, err
 	if err != nil {
 		return nil, err
 	}
-	f := &facts{record: r, answer: (&job{Inbox: b, token: r.Token, cause: bySync}).status(ctx, r.Request)}
-	if err := b.rules.misfit(f); err != nil {
+	j := &job{Inbox: b, token: r.Token, cause: bySync}
+	a := j.status(ctx, r.Request)
+	if err := b.rules.misfit(r, a); err != nil {
 		return nil, err
 	}
-	return f.answer.state, nil
+	return a.state, nil
 }

@@ -105,7 +105,7 @@ func (r *rules) decideSource(f *facts, list verdicts) decision {
 	case f.answer == nil:
 		return ask()
 	}
-	if err := r.misfit(f); err != nil {
+	if err := r.misfit(f.record, f.answer); err != nil {
 		return apiFailure(err)
 	}
 
@@ -126,11 +126,11 @@ func (r *rules) decideSource(f *facts, list verdicts) decision {
 }
 
 // misfit returns an error unless the answer is one about the record's signature request.
-func (r *rules) misfit(f *facts) error {
-	if f.answer.err != nil {
-		return f.answer.err
+func (r *rules) misfit(rec *record, a *answer) error {
+	if a.err != nil {
+		return a.err
 	}
-	if err := r.truth(f.record).Match(f.record.Token, f.answer.state); err != nil {
+	if err := r.truth(rec).Match(rec.Token, a.state); err != nil {
 		return fmt.Errorf("%w; also check that no other account's inbox has the name %q", err, r.name)
 	}
 	return nil

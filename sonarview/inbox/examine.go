@@ -52,8 +52,7 @@ func (j *job) compare(ctx context.Context, f *facts) (d decision, eventErr error
 		return j.closeIfEnded(ctx, stayOpen), nil
 	}
 	j.answer = j.ask(ctx, f.record)
-	f.answer = j.answer
-	switch err := j.rules.misfit(f); {
+	switch err := j.rules.misfit(f.record, j.answer); {
 	case isNotFound(err) && hasEnding(f.marks): // The provider may delete what has ended.
 		if err := j.tables.saveAnswer(ctx, j.token, "", true, j.imported); err != nil {
 			return apiFailure(err), nil

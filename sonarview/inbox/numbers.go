@@ -35,7 +35,7 @@ func (b *Inbox) Resend(ctx context.Context, ref string) error {
 	// query is only down, the resend may still work.
 	if r.ID == 0 || r.status == "" {
 		a := (&job{Inbox: b, token: r.Token, cause: bySync}).ask(ctx, r)
-		err := b.rules.misfit(&facts{record: r, answer: a})
+		err := b.rules.misfit(r, a)
 		if err != nil && (r.ID == 0 || errors.Is(err, truth.ErrUnconfirmed)) {
 			return err
 		}

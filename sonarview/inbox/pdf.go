@@ -46,25 +46,28 @@ func (j *job) keepPDF(ctx context.Context) error {
 	if f.cause = j.cause; j.cause == byTask && !j.mayTouch(f) {
 		return nil
 	}
-	before := f.task
-	if err := j.begin(ctx, f, stateRunning, ProblemPDFFailed); err != nil {
-		return errors.Join(j.worthReporting(later(err)), j.tables.endLease(ctx, f.task))
-	}
-	err = j.archivePDF(ctx, f)
-	interrupted := ctx.Err() != nil
-
+	d := j.tryPDF(ctx, f)
 	ctx, cancel := database.Finishing(ctx)
 	defer cancel()
 	f.now = j.now()
-	d := failure(ProblemPDFFailed, fmt.Errorf("inbox: keeping the PDF: %w", err)).afterRunning()
+	return errors.Join(j.worthReporting(d), j.schedule(ctx, f, d))
+}
+
+// tryPDF makes one attempt, and says what becomes of the task.
+func (j *job) tryPDF(ctx context.Context, f *facts) decision {
+	uncount, err := j.begin(ctx, f, stateRunning, ProblemPDFFailed)
+	if err != nil {
+		return hindered(j.cause, ProblemPDFFailed, err)
+	}
+	err = j.archivePDF(ctx, f)
 	switch {
 	case err == nil:
-		return j.dropTask(ctx, f.task)
-	case interrupted, sweep.Throttled(err), errors.Is(err, sweep.ErrStopped):
-		before.stamp, before.leasedUntil = f.task.stamp, f.task.leasedUntil
-		f.task, d = before, later(errors.Join(sweep.ErrStopped, err))
+		return over(OutcomeProcessed, nil)
+	case ctx.Err() != nil, sweep.Throttled(err), errors.Is(err, sweep.ErrStopped): // An Archive's own context.Canceled is a failure.
+		uncount()
+		return later(errors.Join(sweep.ErrStopped, err))
 	}
-	return errors.Join(j.worthReporting(d), j.saveTask(ctx, j.rules.reschedule(f, d)))
+	return failure(ProblemPDFFailed, fmt.Errorf("inbox: keeping the PDF: %w", err)).afterRunning()
 }
 
 // archivePDF returns nil once the archive has the PDF that the record describes.
@@ -138,14 +141,13 @@ func (j *job) download(ctx context.Context, f *facts, spool *os.File) (file File
 	}
 
 	// The number must be known to be this token's, or the PDF would be another contract's.
-	f.answer = cmp.Or(j.answer, &answer{err: ErrNoNumber})
-	if j.answer == nil && j.rules.canAsk(f.record) {
-		f.answer = j.ask(ctx, f.record)
+	if j.answer == nil {
+		j.answer = j.ask(ctx, f.record)
 	}
-	if err := j.rules.misfit(f); err != nil {
+	if err := j.rules.misfit(f.record, j.answer); err != nil {
 		return file, errors.Join(linkErr, err)
 	}
-	id := cmp.Or(f.record.ID, f.answer.state.ID)
+	id := cmp.Or(f.record.ID, j.answer.state.ID)
 	if id == 0 {
 		return file, errors.Join(linkErr, ErrNoNumber)
 	}

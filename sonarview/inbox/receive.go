@@ -28,8 +28,8 @@ func (j *job) receive(ctx context.Context, f *facts, d decision) decision {
 	if err != nil {
 		return j.hindered(err)
 	}
-	before := f.task
-	if err := j.begin(ctx, f, stateRunning, ProblemReceiverStuck); err != nil {
+	uncount, err := j.begin(ctx, f, stateRunning, ProblemReceiverStuck)
+	if err != nil {
 		return j.hindered(err)
 	}
 
@@ -46,8 +46,7 @@ func (j *job) receive(ctx context.Context, f *facts, d decision) decision {
 		err = j.call(ctx, run)
 	}
 	if !started.Load() {
-		before.stamp, before.leasedUntil = f.task.stamp, f.task.leasedUntil
-		f.task = before
+		uncount()
 	}
 	if err == nil && d.source != nil {
 		d.source.stored, d.source.outcome = true, OutcomeProcessed
@@ -118,23 +117,25 @@ func (j *job) takeTurn(ctx context.Context, f *facts) (done func(), err error) {
 	return func() { release(); j.locks.Unlock(suspects) }, nil
 }
 
-// begin counts a background attempt, and renews the lease.
-func (j *job) begin(ctx context.Context, f *facts, s state, problem ProblemKind) error {
+// begin counts a background attempt, and renews the lease. uncount takes the attempt out
+// of f again, for work that turns out to be only put off.
+func (j *job) begin(ctx context.Context, f *facts, s state, problem ProblemKind) (uncount func(), err error) {
 	if j.cause == byArrival || j.cause == byReplay {
-		return nil
+		return func() {}, nil
 	}
-	now, lease := j.now(), j.lease(f.task.lane)
-	t := j.rules.begin(f.task, s, problem, now, lease.until)
+	before, lease := f.task, j.lease(f.task.lane)
+	t := j.rules.begin(before, s, problem, j.now(), lease.until)
 	t.kind, t.leasedUntil = f.kind(), lease.until
 	saved, err := j.tables.saveTask(ctx, &t)
 	switch {
 	case err != nil:
-		return err
+		return nil, err
 	case !saved:
-		return errTaken
+		return nil, errTaken
 	}
 	f.task = t
-	return nil
+	before.stamp, before.leasedUntil = t.stamp, t.leasedUntil
+	return func() { f.task = before }, nil
 }
 
 // prepare returns what commits with the receiver's writes.

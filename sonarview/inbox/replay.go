@@ -87,7 +87,7 @@ func (j *job) replayable(ctx context.Context, r *record, t events.Type) (names [
 	}
 
 	j.answer = j.ask(ctx, r)
-	if err := j.rules.misfit(&facts{record: r, answer: j.answer}); err != nil {
+	if err := j.rules.misfit(r, j.answer); err != nil {
 		return nil, fmt.Errorf("inbox: rebuilding %s: %w", t, err)
 	}
 	list, blind := shown(r.ID, j.answer.state)

@@ -33,22 +33,27 @@ func (j *job) syncPDF(ctx context.Context, r *record) error {
 	if !j.rules.archives {
 		return nil
 	}
-	endings, err := j.tables.endings(ctx, j.token)
-	if err != nil {
+	if completed, err := j.isCompleted(ctx, r); !completed {
 		return err
 	}
-	if !endings.has(completedName) && !endings.has(signedName) {
-		if j.answer == nil && r.Done && j.rules.canAsk(r) {
-			j.answer = j.ask(ctx, r)
-			if err := j.rules.misfit(&facts{record: r, answer: j.answer}); err != nil {
-				return err
-			}
-		}
-		if j.answer == nil || j.rules.misfit(&facts{record: r, answer: j.answer}) != nil || j.answer.state.Status != events.StatusCompleted {
-			return nil
-		}
-	}
 	return j.keepPDF(ctx)
+}
+
+// isCompleted goes by the marks, or else by the API.
+func (j *job) isCompleted(ctx context.Context, r *record) (bool, error) {
+	endings, err := j.tables.endings(ctx, j.token)
+	switch {
+	case err != nil:
+		return false, err
+	case endings.has(completedName), endings.has(signedName):
+		return true, nil
+	case j.answer == nil && r.Done && j.rules.canAsk(r): // No check asks about one that is Done.
+		j.answer = j.ask(ctx, r)
+		err = j.rules.misfit(r, j.answer)
+		return err == nil && j.answer.state.Status == events.StatusCompleted, err
+	}
+	// The check has reported an answer that does not fit.
+	return j.answer != nil && j.rules.misfit(r, j.answer) == nil && j.answer.state.Status == events.StatusCompleted, nil
 }
 
 // Release runs the events that wait for a person's word: what an imported signature

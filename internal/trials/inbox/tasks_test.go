@@ -69,6 +69,25 @@ func TestWorkThatTheDatabaseRefusesBacksOff(t *testing.T) {
 	})
 }
 
+func TestAPDFWhoseTryCannotBeCountedBacksOff(t *testing.T) {
+	onEachStore(t, setup{stores: oneStore, proven: true, archive: true}, func(t *testing.T, w *world) {
+		w.paid(1)
+		rig.Exec(t, w.db, `CREATE TRIGGER refuse BEFORE UPDATE ON sonarsign_tasks WHEN NEW.state = 'running'
+			BEGIN SELECT RAISE(ABORT, 'the database refuses'); END`)
+		ctx, cancel := context.WithTimeout(w.ctx, 20*time.Second)
+		defer cancel()
+		report, err := w.Check(ctx)
+		testkit.Contains(t, err, "the database refuses")
+		testkit.Equal(t, len(report.Failures), 1)
+		testkit.Equal(t, w.health().Problems[inbox.ProblemPDFFailed], 1)
+
+		rig.Exec(t, w.db, `DROP TRIGGER refuse`)
+		w.checkFor(time.Hour, 10*time.Minute)
+		testkit.Equal(t, w.history("loan-0").PDF != nil, true)
+		testkit.ErrorIs(t, w.health().Err(), nil)
+	})
+}
+
 func TestASkippedCompletionLeadsToItsDocSigned(t *testing.T) {
 	onlySigned := func(w *world) webhook.Receiver {
 		return &webhook.Router{DocSigned: func(ctx context.Context, e *events.DocSigned) error { return w.Receive(ctx, e) }}
