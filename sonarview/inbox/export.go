@@ -45,19 +45,21 @@ func (b *Inbox) Export(ctx context.Context, w io.Writer, ref string) error {
 	if err != nil {
 		return err
 	}
+	keys, err := b.tables.deliveryKeys(ctx, token)
+	if err != nil {
+		return err
+	}
 
 	z := &exportZip{Writer: zip.NewWriter(w), at: b.opts.Now()}
 	timeline := exportedHistory{History: h}
-	const page = 16 // of up to a megabyte each
-	for more := true; more && z.err == nil; {
-		list, err := b.tables.deliveries(ctx, token, len(timeline.Deliveries), page+len(timeline.Deliveries)/page)
+	for i := 0; i < len(keys) && z.err == nil; i++ { // One at a time, since a body may be a megabyte.
+		d, err := b.tables.delivery(ctx, token, keys[i])
 		if err != nil {
 			return err
 		}
-		for _, d := range list {
-			timeline.Deliveries = append(timeline.Deliveries, z.addDelivery(d, len(timeline.Deliveries)+1))
+		if d != nil {
+			timeline.Deliveries = append(timeline.Deliveries, z.addDelivery(*d, len(timeline.Deliveries)+1))
 		}
-		more = len(list) > 0
 	}
 	if pdf != nil {
 		z.add("signed.pdf", zip.Store, pdf)

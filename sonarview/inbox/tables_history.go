@@ -18,13 +18,42 @@ func (t *tables) outline(ctx context.Context, h *History) error {
 	return err
 }
 
+const inOrderOfArrival = thisEnvelope + `ORDER BY first_at + 0, digest `
+
+// deliveryKey names one of a token's deliveries.
+type deliveryKey struct {
+	event  string
+	digest []byte
+}
+
+// deliveryKeys names all of a token's deliveries, in the order of their first arrival.
+func (t *tables) deliveryKeys(ctx context.Context, token string) ([]deliveryKey, error) {
+	return query(ctx, t, "listing the deliveries", `SELECT event, digest FROM sonarsign_deliveries WHERE`+inOrderOfArrival,
+		about(token), func(k *deliveryKey) []any { return []any{&k.event, &k.digest} })
+}
+
+// delivery returns nil if the delivery is no longer stored.
+func (t *tables) delivery(ctx context.Context, token string, key deliveryKey) (*Delivery, error) {
+	a := about(token)
+	a["event"], a["digest"] = key.event, key.digest
+	list, err := t.deliveriesWhere(ctx, thisDelivery, a)
+	if len(list) == 0 {
+		return nil, err
+	}
+	return &list[0], nil
+}
+
 // deliveries returns some of a token's deliveries, in the order of their first arrival.
 func (t *tables) deliveries(ctx context.Context, token string, skip, most int) ([]Delivery, error) {
 	a := about(token)
 	a["skip"], a["most"] = int64(skip), int64(most)
+	return t.deliveriesWhere(ctx, inOrderOfArrival+`LIMIT @most OFFSET @skip`, a)
+}
+
+// deliveriesWhere picks the rows first, so that no body is sorted only to be passed over.
+func (t *tables) deliveriesWhere(ctx context.Context, condition string, a args) ([]Delivery, error) {
 	return query(ctx, t, "reading the deliveries", `WITH page AS MATERIALIZED (
-			SELECT name, envelope, event, digest FROM sonarsign_deliveries WHERE`+thisEnvelope+`
-			ORDER BY first_at + 0, digest LIMIT @most OFFSET @skip
+			SELECT name, envelope, event, digest FROM sonarsign_deliveries WHERE`+condition+`
 		) SELECT d.body, d.origin, d.signature, d.type, d.standing,
 			CASE WHEN d.outcome = 'failed' AND t.state = 'running' THEN 'running' ELSE d.outcome END, d.error, d.arrivals, d.first_at, d.last_at,
 			CASE WHEN d.outcome IN ('held', 'failed') OR d.outcome = 'processed' AND d.error <> '' THEN COALESCE(t.due_at, 0) ELSE 0 END

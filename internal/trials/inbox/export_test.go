@@ -3,10 +3,13 @@ package inbox_test
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -101,6 +104,52 @@ func TestAnExportHasEveryDeliveryOfItsTokenAndNoOther(t *testing.T) {
 
 		w.must(w.Erase(w.ctx, r.Token))
 		testkit.Equal(t, rig.Run(t, w.export(r.Token), nil, "ls"), "LEIA-ME.txt\nSHA256SUMS\ntimeline.json\n")
+	})
+}
+
+// meanwhile is a writer that does something at its first write.
+type meanwhile struct {
+	bytes.Buffer
+	do func()
+}
+
+func (m *meanwhile) Write(p []byte) (int, error) {
+	if m.Len() == 0 {
+		m.do()
+	}
+	return m.Buffer.Write(p)
+}
+
+func TestAnExportLosesNoDeliveryWhenEarlierOnesExpireMeanwhile(t *testing.T) {
+	onEachStore(t, setup{stores: bothDatabases}, func(t *testing.T, w *world) {
+		r := w.create("untracked")
+		view := func(name string) { w.send(r, &events.DocViewed{Signer: events.Person{Name: name}}) }
+		for i := range 5 {
+			noise := make([]byte, 8<<10) // It fills the zip's buffer, so that the first write comes early.
+			_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(noise)
+			view(hex.EncodeToString(noise))
+		}
+		w.checkFor(20*day, 10*day)
+		for i := range 40 {
+			view(fmt.Sprintf("reader %d.", i))
+		}
+
+		file := &meanwhile{do: func() { w.checkFor(20*day, 10*day) }}
+		w.must(w.Export(w.ctx, file, r.Token))
+		testkit.Equal(t, w.history(r.Token).DeliveryCount, 40)
+		archive, err := zip.NewReader(bytes.NewReader(file.Bytes()), int64(file.Len()))
+		w.must(err)
+		names, err := fs.Glob(archive, "deliveries/*.json")
+		w.must(err)
+		readers := 0
+		for _, name := range names {
+			body, err := fs.ReadFile(archive, name)
+			w.must(err)
+			if bytes.Contains(body, []byte("reader ")) {
+				readers++
+			}
+		}
+		testkit.Equal(t, readers, 40)
 	})
 }
 
