@@ -13,7 +13,9 @@ func (db *DB) Migrate(ctx context.Context, fn func(Session) error) error {
 	err := db.Transact(ctx, func(tx Session) error {
 		// On SQLite, a replica that has been overtaken fails at its first write, and starts again.
 		if !db.SQLite {
-			lock := fmt.Sprintf(`SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock(%d)`, migrationLock)
+			// The user's lock_timeout still guards the tables, but not the wait for another replica.
+			lock := fmt.Sprintf(`SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0;
+				SELECT pg_advisory_xact_lock(%d); SET LOCAL lock_timeout TO DEFAULT`, migrationLock)
 			if _, err := tx.Exec(ctx, lock, nil); err != nil {
 				return err
 			}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/testkit"
@@ -130,6 +131,21 @@ func TestMigrateFromManyReplicas(t *testing.T) {
 			replicas = append(replicas, w.replica())
 		}
 		w.must(together(len(replicas), func(i int) error { return replicas[i].Migrate(w.ctx) }))
+		w.wantWorking()
+	})
+}
+
+func TestMigrateWaitsForAnotherReplicaWhateverTheLockTimeout(t *testing.T) {
+	onEachStore(t, setup{unstarted: true, only: dedupe.PostgreSQL}, func(t *testing.T, w *world) {
+		const migrationLock int64 = 0x736f6e6172736967
+		other, err := w.db.BeginTx(w.ctx, nil)
+		w.must(err)
+		_, err = other.ExecContext(w.ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock)
+		w.must(err)
+		time.AfterFunc(time.Second, func() { _ = other.Rollback() })
+
+		w.database = w.database.With(t, "lock_timeout", "500ms")
+		w.must(w.replica().Migrate(w.ctx))
 		w.wantWorking()
 	})
 }

@@ -49,7 +49,11 @@ func openDatabase(t *testing.T, dialect inbox.Dialect) *database {
 	schema := inbox.Schema(dialect) + "\nCREATE TABLE IF NOT EXISTS payments (run bigint NOT NULL);"
 	testkit.Must(t, d.free[0].do(schema))
 	for _, rest := range strings.Split(schema, "CREATE TABLE IF NOT EXISTS ")[1:] {
-		if table := strings.Fields(rest)[0]; table != "sonarsign_inbox_version" {
+		table := strings.Fields(rest)[0]
+		if dialect == inbox.PostgreSQL { // Autovacuum takes locks that no seed decides.
+			testkit.Must(t, d.free[0].do("ALTER TABLE "+table+" SET (autovacuum_enabled = false)"))
+		}
+		if table != "sonarsign_inbox_version" {
 			d.reset += map[inbox.Dialect]string{inbox.SQLite: "DELETE FROM ", inbox.PostgreSQL: "TRUNCATE "}[dialect] + table + ";"
 		}
 	}
@@ -57,11 +61,7 @@ func openDatabase(t *testing.T, dialect inbox.Dialect) *database {
 }
 
 func (d *database) empty(t *testing.T) {
-	if d.dialect == inbox.PostgreSQL { // It may wait for autovacuum.
-		testkit.Must(t, d.free[0].do("BEGIN; SET LOCAL lock_timeout = 0;"+d.reset+"COMMIT"))
-	} else {
-		testkit.Must(t, d.free[0].do(d.reset))
-	}
+	testkit.Must(t, d.free[0].do(d.reset))
 	d.changed = nil
 }
 

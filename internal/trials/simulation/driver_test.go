@@ -99,6 +99,8 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 		return driver.ResultNoRows, c.Commit()
 	case strings.HasPrefix(query, "PRAGMA"): // The session is shared, and has no file to sync or to wipe.
 		return driver.ResultNoRows, nil
+	case strings.Contains(query, "pg_advisory_xact_lock"): // Other tests share that lock, and here the tables exist.
+		return driver.ResultNoRows, nil
 	case c.context != nil:
 		err = c.use(ctx, query, args, exec)
 	default:
