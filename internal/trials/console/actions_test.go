@@ -86,6 +86,18 @@ func TestDismissThenRelease(t *testing.T) {
 	w.wantPaid("loan", 1)
 }
 
+func TestAnOldReleaseFormDoesNotUndoALaterDismissal(t *testing.T) {
+	w := newWorld(t)
+	r := w.failing("loan", errBank)
+	w.admin("dismiss", r.Token).submit("note", "The bank is down.")
+	form := w.admin("release", r.Token)
+	form.submit()
+	w.admin("dismiss", r.Token).submit("note", "Paid by hand.")
+	w.fail("loan", nil)
+	form.submit().want(409, "Nothing was released.", "Paid by hand.")
+	w.wantPaid("loan", 0)
+}
+
 func TestADismissedCaseCanBeSettled(t *testing.T) {
 	w := newWorld(t)
 	r := w.failing("loan", errBank)
@@ -120,7 +132,7 @@ func TestBulkLeavesWhatWasNotConfirmed(t *testing.T) {
 	w.get("/admin/?page=erase&kind=receiver_failed").want(404)
 }
 
-func TestBulkStopsIfAnOldProblemHasJoinedItsKind(t *testing.T) {
+func TestBulkLeavesAnOldProblemThatHasJoinedItsKind(t *testing.T) {
 	w := newWorld(t)
 	w.failing("a", errBank)
 	r := w.open("b")

@@ -1,14 +1,19 @@
 package console_test
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/sonarview-go/sonarsign/events"
+	"github.com/sonarview-go/sonarsign/internal/testkit"
+	"github.com/sonarview-go/sonarsign/sonarview"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
@@ -59,6 +64,53 @@ func TestTheAnswer(t *testing.T) {
 	w.provider.SetOutage(true)
 	w.get("/viewer/?q=forged").want(200, "No completion is confirmed here.", "contradicted", "We have no list of signers.")
 	w.get("/viewer/?q=failing").want(200, "Signed, but there is a problem.")
+}
+
+func TestACompletionIsNotPaidWhileOneOfItsEventsWaitsForTheAPI(t *testing.T) {
+	w := newWorld(t, func(_ *sonarview.Options, o *inbox.Options) { o.Archive, o.Concurrency = nil, 1 })
+	r := w.open("loan")
+	var toFail atomic.Int64
+	toFail.Store(100)
+	w.answerStatus(func(answer http.ResponseWriter) bool {
+		failing := toFail.Add(-1) >= 0
+		if failing {
+			answer.WriteHeader(http.StatusInternalServerError)
+		}
+		return failing
+	})
+	router := w.receiver().(*webhook.Router)
+	router.Default = func(context.Context, events.Event) error { return nil }
+	box := inbox.New(w.client, w.store, router, &w.options)
+	w.provider.SetEndpoint(testkit.Serve(t, box.ServeHTTP))
+	w.complete(r)
+	toFail.Store(1) // The query for doc_completed fails, and the one for doc_signed does not.
+	_, _ = box.Check(t.Context())
+
+	testkit.Equal(t, w.history(r.Token).Events[0].Type, events.TypeDocSigned)
+	w.wantPaid("loan", 0)
+	w.admin("request", r.Token).want(200, "Signed, but there is a problem.")
+}
+
+func TestAnAnswerThatCannotBeReadIsNoRecovery(t *testing.T) {
+	w := newWorld(t)
+	r := w.create("loan")
+	w.answerStatus(func(answer http.ResponseWriter) bool {
+		_, _ = fmt.Fprintf(answer, `{"token": %q, "status": "finalizado", "signers": []}`, r.Token)
+		return true
+	})
+	w.trackAs(r, r.ID)
+	w.check()
+	w.admin("request", r.Token).want(200, "send your engineers").wantNo("answering again")
+	w.answerStatus(func(http.ResponseWriter) bool { return false })
+	w.admin("request", r.Token).want(200, "answering again")
+}
+
+func TestAMatchByNumberAloneSaysSo(t *testing.T) {
+	w := newWorld(t)
+	w.complete(w.open("someone else's"))
+	w.get("/viewer/?q=0001").want(200, "No document has that reference.")
+	w.open("2")
+	w.get("/viewer/?q=2").want(200, "Record").wantNo("No document has that reference.")
 }
 
 func TestSearchTakesWhatIsPasted(t *testing.T) {

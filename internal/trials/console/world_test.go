@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -45,6 +46,7 @@ type world struct {
 	mu       sync.Mutex
 	failures map[string]error // of the receiver and of Adopt, by external id
 	paid     map[string]int
+	onStatus func(http.ResponseWriter) (answered bool)
 }
 
 var (
@@ -62,7 +64,7 @@ func newWorld(t *testing.T, changes ...func(*sonarview.Options, *inbox.Options))
 	for _, change := range changes {
 		change(profile, &w.options)
 	}
-	w.provider = sonarviewtest.NewServer(&sonarviewtest.Options{Profile: profile, Wrap: w.stalling})
+	w.provider = sonarviewtest.NewServer(&sonarviewtest.Options{Profile: profile, Wrap: w.intercepting})
 	t.Cleanup(w.provider.Close)
 	w.db = rig.NewDatabase(t, inbox.SQLite).Open(t, 8)
 	w.client, w.store = w.provider.Client(), inbox.SQL(w.db, inbox.SQLite, "loans")
@@ -87,13 +89,27 @@ func newWorld(t *testing.T, changes ...func(*sonarview.Options, *inbox.Options))
 	return w
 }
 
-func (w *world) stalling(api http.Handler) http.Handler {
+func (w *world) intercepting(api http.Handler) http.Handler {
 	return http.HandlerFunc(func(answer http.ResponseWriter, r *http.Request) {
 		if w.stalled.Load() {
 			<-r.Context().Done()
 		}
-		api.ServeHTTP(answer, r)
+		w.mu.Lock()
+		onStatus := w.onStatus
+		w.mu.Unlock()
+		if onStatus == nil || !statusPath.MatchString(r.URL.Path) || !onStatus(answer) {
+			api.ServeHTTP(answer, r)
+		}
 	})
+}
+
+var statusPath = regexp.MustCompile(`^/v1/requests/\d+$`)
+
+// answerStatus lets fn answer each status query before the provider does.
+func (w *world) answerStatus(fn func(http.ResponseWriter) bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.onStatus = fn
 }
 
 func (w *world) console(box *inbox.Inbox, role console.Role) http.Handler {

@@ -26,7 +26,7 @@ var actions = map[string]action{
 	"track":   {Admin, false, (*visit).track},
 	"correct": {Admin, false, (*visit).track},
 	"done":    {Admin, true, func(v *visit, h *inbox.History) error { return v.save(inbox.Request{Token: h.Token, Done: true}) }},
-	"release": {Admin, true, func(v *visit, h *inbox.History) error { return v.box.Release(v.ctx, h.Token) }},
+	"release": {Admin, true, (*visit).release},
 	"dismiss": {Admin, true, (*visit).dismiss},
 	"erase":   {Admin, false, func(v *visit, h *inbox.History) error { return v.box.Erase(v.ctx, h.Token) }},
 	"replay":  {Admin, false, (*visit).replay},
@@ -69,6 +69,17 @@ func (v *visit) save(request inbox.Request) error {
 	return nil
 }
 
+func (v *visit) release(h *inbox.History) error {
+	shownAt, err := v.moment("shown")
+	if err != nil {
+		return err
+	}
+	if last := lastAction(h, inbox.ActionDismiss); last != nil && last.At.After(shownAt) {
+		return refusal{http.StatusConflict, "dismissed"}
+	}
+	return v.box.Release(v.ctx, h.Token)
+}
+
 func (v *visit) dismiss(h *inbox.History) error {
 	shownAt, err := v.moment("shown")
 	if err != nil {
@@ -105,8 +116,11 @@ func (a action) perform(v *visit) error {
 // notice says how an action went.
 type notice struct{ Text, Tone, Failure string }
 
-// lastNotice is that of the action which redirected here, or nil.
+// lastNotice is that of the action or the search which redirected here, or nil.
 func (v *visit) lastNotice() *notice {
+	if v.query.Get("by") == "number" {
+		return &notice{Text: v.say("search.by_number"), Tone: "warn"}
+	}
 	name := v.query.Get("did")
 	if _, known := actions[name]; !known {
 		return nil

@@ -127,7 +127,7 @@ func isTrueEvent(p inbox.Problem) bool {
 func processedCompletion(h *inbox.History) *inbox.Event {
 	completed, signed := eventOf(h, events.TypeDocCompleted), eventOf(h, events.TypeDocSigned)
 	for _, p := range h.Problems {
-		if isTrueEvent(p) && (p.Type == events.TypeDocCompleted && completed == nil || p.Type == events.TypeDocSigned && signed == nil) {
+		if p.Type == events.TypeDocCompleted && completed == nil || p.Type == events.TypeDocSigned && signed == nil {
 			return nil
 		}
 	}

@@ -69,7 +69,7 @@ func (v *visit) confirmInBulk(a action) error {
 		return err
 	}
 	return v.showConfirmation(confirmation{Name: name, Kind: kind, Count: count, First: g.Rows,
-		Address: link(name, "kind", string(kind), "shown", stamp(shownAt), "count", strconv.Itoa(count)),
+		Address: link(name, "kind", string(kind), "shown", stamp(shownAt)),
 		Back:    link("problems", "kind", string(kind))})
 }
 
@@ -83,14 +83,10 @@ func (v *visit) performInBulk(a action) error {
 		return err
 	}
 	last := v.token("after")
-	problems, err := v.problemsAfter(last, kind, shownAt)
+	tokens, err := v.problemsAfter(last, kind, shownAt)
 	if err != nil {
 		return err
 	}
-	if a.role == Admin && len(problems) > v.count("count") { // A problem that changes its kind keeps its date.
-		return refusal{http.StatusConflict, "grown"}
-	}
-	tokens := slices.Compact(slices.Clone(problems))
 
 	p, start := v.progressSoFar(), v.opts.Now()
 	p.Left, p.Note = len(tokens), v.r.PostFormValue("note")
@@ -114,11 +110,10 @@ func (v *visit) performInBulk(a action) error {
 			break
 		}
 	}
-	problems = slices.DeleteFunc(problems, func(token string) bool { return token <= last })
-	return v.showProgress(p, "after", encodeToken(last), "count", strconv.Itoa(len(problems)))
+	return v.showProgress(p, "after", encodeToken(last))
 }
 
-// problemsAfter gives a token for each problem of that kind that is older than the confirmation.
+// problemsAfter gives the tokens with a problem of that kind that is older than the confirmation.
 // They are in the tokens' order, which stays the same whatever the earlier batches have resolved.
 func (v *visit) problemsAfter(last string, kind inbox.ProblemKind, shownAt time.Time) (tokens []string, err error) {
 	for p, err := range v.box.ProblemsOf(v.ctx, kind) {
@@ -133,7 +128,7 @@ func (v *visit) problemsAfter(last string, kind inbox.ProblemKind, shownAt time.
 		}
 	}
 	slices.Sort(tokens)
-	return tokens, nil
+	return slices.Compact(tokens), nil
 }
 
 // hasOnly reports whether the confirmation covered all of a signature request's problems. An

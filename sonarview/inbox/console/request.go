@@ -23,6 +23,8 @@ type requestPage struct {
 	Answer answer
 	// Source names the text that says where the answer comes from, and APIFailure is the API's error.
 	Source, APIFailure string
+	// APIWorks says that the API has just given an answer that the inbox can read.
+	APIWorks bool
 	// ClaimedID is the external id that a delivery states, for a token that is not tracked.
 	ClaimedID string
 	Dismissal *inbox.Action
@@ -76,6 +78,7 @@ func (v *visit) showRequestWith(status int, n *notice) error {
 		switch fresh, err = v.box.Status(ctx, h.Token); {
 		case err == nil:
 			page.Source = "source.fresh"
+			page.APIWorks = fresh.Status.Known() && !slices.ContainsFunc(fresh.Signers, func(s events.Signer) bool { return !s.Status.Known() })
 		case errors.Is(err, inbox.ErrNoNumber):
 			page.Source = "source.no_number"
 		default:

@@ -133,7 +133,11 @@ func (v *visit) showSearch() (err error) {
 		}
 	}
 	if len(found) == 1 && !found[0].Claimed {
-		return v.redirect(about("request", found[0].Token))
+		h, typed := found[0], strings.TrimSpace(page.Text)
+		if digitsOf(typed) != "" && typed != h.ExternalID && typed != h.Token { // An unknown reference may be another document's number.
+			return v.redirect(about("request", h.Token, "by", "number"))
+		}
+		return v.redirect(about("request", h.Token))
 	}
 
 	if page.Rows, err = v.results(pageOf(found, v.count("skip"))); err != nil {

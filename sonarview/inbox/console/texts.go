@@ -100,8 +100,8 @@ var texts = map[string]Text{
 		"Send your engineers the message below. For an urgent case, open the document and use “Check now”."},
 	"fault.overdue": {"A verificação automática está atrasada", "The automatic check is behind"},
 	"fault.overdue.means": {
-		"Há mais trabalho do que ela consegue fazer. Um aviso perdido demora mais para ser recuperado.",
-		"There is more work than it can do. A lost notice takes longer to be recovered."},
+		"Há mais trabalho do que ela consegue fazer, ou a Sonarview está pedindo para esperar. Pode haver documentos assinados ainda sem processar.",
+		"There is more work than it can do, or Sonarview keeps asking it to wait. Some signed documents may not be processed yet."},
 	"fault.overdue.do": {
 		"Envie a mensagem abaixo à equipe técnica. Para um caso urgente, abra o documento e use “Verificar agora”.",
 		"Send your engineers the message below. For an urgent case, open the document and use “Check now”."},
@@ -245,9 +245,12 @@ var texts = map[string]Text{
 	"search.hint":      {"Referência, número ou token", "Reference, number or token"},
 	"search.found":     {"%s resultados para", "%s results for"},
 	"search.found.one": {"1 resultado para", "1 result for"},
-	"search.claimed":   {"só citado em um aviso", "only named in a notice"},
-	"search.waiting":   {"Aguardava assinaturas na última verificação.", "It was waiting for signatures at the last check."},
-	"search.latest":    {"última atividade: %s", "last activity: %s"},
+	"search.by_number": {
+		"Nenhum documento tem essa referência. Este é o que tem esse número na Sonarview: confira se é o que você procura.",
+		"No document has that reference. This one has that number at Sonarview, so check that it is the one that you want."},
+	"search.claimed": {"só citado em um aviso", "only named in a notice"},
+	"search.waiting": {"Aguardava assinaturas na última verificação.", "It was waiting for signatures at the last check."},
+	"search.latest":  {"última atividade: %s", "last activity: %s"},
 	"search.claims": {
 		"Um resultado “só citado em um aviso” não tem essa referência no cadastro. " +
 			"Esse dado veio do aviso e não foi confirmado: o documento pode ser de outra pessoa.",
@@ -474,8 +477,10 @@ var texts = map[string]Text{
 
 	"action.correct": {"Corrigir o cadastro", "Correct the record"},
 	"action.correct.means": {
-		"O documento é verificado logo depois, e seu sistema processa os eventos que estavam esperando. Um campo vazio fica como está.",
-		"The document is checked right after, and your system processes the events that were waiting. An empty field stays as it is."},
+		"O documento é verificado logo depois, e seu sistema processa o que já aconteceu: um pagamento pode sair agora. " +
+			"Se o caso já foi tratado por fora, volte e use “Encerrar”. Um campo vazio fica como está.",
+		"The document is checked right after, and your system processes what has happened, so a payment may go out now. " +
+			"If the case was already handled elsewhere, go back and use “Mark as settled”. An empty field stays as it is."},
 	"action.correct.sure": {"Conferi estes dados.", "I have checked these details."},
 	"action.correct.did":  {"Cadastro salvo.", "The record is saved."},
 
@@ -652,10 +657,8 @@ var texts = map[string]Text{
 	"error.number.detail":      {"Nada foi salvo. Use só algarismos, como em 1042.", "Nothing was saved. Use only digits, as in 1042."},
 	"error.changed":            {"Surgiu uma nova pendência neste documento.", "This document has a new problem."},
 	"error.changed.detail":     {"Nada foi dispensado. Veja-a antes de decidir.", "Nothing was dismissed. Look at it before you decide."},
-	"error.grown":              {"A lista mudou depois da sua confirmação.", "The list has changed since you confirmed."},
-	"error.grown.detail": {
-		"Este lote não foi feito. Volte, confira a lista e confirme de novo.",
-		"This batch was not done. Go back, look at the list, and confirm again."},
+	"error.dismissed":          {"Alguém dispensou a pendência depois que você abriu a página.", "Someone dismissed the problem after you opened the page."},
+	"error.dismissed.detail":   {"Nada foi liberado. Leia o motivo antes de decidir.", "Nothing was released. Read the note before you decide."},
 	"error.already_ran":        {"Isto já tinha sido feito.", "This had been done already."},
 	"error.already_ran.detail": {"Nada foi repetido. Veja o histórico.", "Nothing was repeated. See the history."},
 	"error.ambiguous":          {"Vários documentos têm esta referência.", "Several documents have this reference."},
