@@ -26,15 +26,34 @@ func (b *Inbox) Replay(ctx context.Context, ref string, t events.Type) error {
 		return err
 	}
 	_, err := b.onEach(ctx, []string{ref}, func(p *pass, r *record, tally *sweep.Tally) error {
+		f, err := b.tables.facts(ctx, r.Token, taskCheck)
+		if err != nil {
+			return err
+		}
+		marked := slices.Compact(slices.Sorted(slices.Values(f.marks.ofType(t))))
 		j := p.job(r.Token, byReplay, tally)
-		j.since = math.MaxInt64
-		return j.replayType(ctx, r, t)
+		j.since = whenever
+		names, err := j.trueEvents(ctx, r, t, marked, func(e events.Event) bool { return len(marked) == 0 || f.marks.marked(e) })
+		if len(names) == 0 && err == nil {
+			return nothingToReplay(t)
+		}
+		return errors.Join(err, j.replayEach(ctx, names))
 	})
 	return err
 }
 
+// These values of job.since let a replay run only an event that was never replayed, or any.
+const (
+	onlyOnce moment = 0
+	whenever moment = math.MaxInt64
+)
+
+func nothingToReplay(t events.Type) error {
+	return fmt.Errorf("inbox: there is no %s to replay: no proven delivery is stored, and the API shows none", t)
+}
+
 // RunIgnored runs the true events of one type that Done has kept from running. Unlike
-// [Inbox.Replay], it does nothing if one of that type has a mark, so it is safe to call it
+// [Inbox.Replay], it leaves out each event that has a mark, so it is safe to call it
 // again, or twice at once. The report's Replayed counts those that ran.
 func (b *Inbox) RunIgnored(ctx context.Context, ref string, t events.Type) (Report, error) {
 	if err := checkMarkedType(t); err != nil {
@@ -42,33 +61,25 @@ func (b *Inbox) RunIgnored(ctx context.Context, ref string, t events.Type) (Repo
 	}
 	return b.onEach(ctx, []string{ref}, func(p *pass, r *record, tally *sweep.Tally) error {
 		f, err := b.tables.facts(ctx, r.Token, taskCheck)
-		if err != nil || !r.Done || len(f.marks.ofType(t)) > 0 {
+		if err != nil || !r.Done || f.marks.has(string(t)) {
 			return err
 		}
-		return p.job(r.Token, byReplay, tally).replayType(ctx, r, t) // Its since is 0, so a run that wins the mark's lock stops the other.
+		j := p.job(r.Token, byReplay, tally)
+		j.since = onlyOnce // A run that wins the mark's lock stops the other.
+		names, err := j.trueEvents(ctx, r, t, nil, func(e events.Event) bool { return !f.marks.marked(e) })
+		if len(names) == 0 && err == nil && len(f.marks.ofType(t)) == 0 {
+			return nothingToReplay(t)
+		}
+		return errors.Join(err, j.replayEach(ctx, names))
 	})
 }
 
-func (j *job) replayType(ctx context.Context, r *record, t events.Type) error {
-	names, err := j.replayable(ctx, r, t)
-	for _, name := range names {
-		err = errors.Join(err, j.replay(ctx, name))
-	}
-	return err
-}
-
-// replayable names the events of one type that have a mark, or all that are true if none
-// has. It asks the API unless each of them has a proven delivery.
-func (j *job) replayable(ctx context.Context, r *record, t events.Type) (names []string, err error) {
-	f, err := j.tables.facts(ctx, j.token, taskCheck)
-	if err != nil {
-		return nil, err
-	}
-	marked := f.marks.ofType(t)
-	candidates := slices.Compact(slices.Sorted(slices.Values(marked)))
+// trueEvents names the true events of one type that are wanted. It asks the API unless each
+// candidate has a proven delivery. With no candidates, it takes those of the stored deliveries.
+func (j *job) trueEvents(ctx context.Context, r *record, t events.Type, candidates []string, wanted func(events.Event) bool) (names []string, err error) {
 	if t != events.TypeDocRefused {
 		candidates = []string{string(t)}
-	} else if len(marked) == 0 {
+	} else if len(candidates) == 0 {
 		if candidates, err = j.tables.provenRefusals(ctx, j.token); err != nil {
 			return nil, err
 		}
@@ -78,7 +89,7 @@ func (j *job) replayable(ctx context.Context, r *record, t events.Type) (names [
 		if err != nil {
 			return nil, err
 		}
-		if j.rules.decide(f).step == stepRun {
+		if d := j.rules.decide(f); d.step == stepRun && wanted(d.event) {
 			names = append(names, name)
 		}
 	}
@@ -92,14 +103,21 @@ func (j *job) replayable(ctx context.Context, r *record, t events.Type) (names [
 	}
 	list, blind := shown(r.ID, j.answer.state)
 	for _, e := range list {
-		if e.Common().Type == t && (len(marked) == 0 || f.marks.marked(e)) && !slices.Contains(names, markName(e)) {
+		if e.Common().Type == t && wanted(e) && !slices.Contains(names, markName(e)) {
 			names = append(names, markName(e))
 		}
 	}
-	if len(names) == 0 {
-		return nil, errors.Join(fmt.Errorf("inbox: there is no %s to replay: no proven delivery is stored, and the API shows none", t), blind)
+	if len(names) == 0 && blind != nil {
+		return nil, errors.Join(nothingToReplay(t), blind)
 	}
 	return names, nil
+}
+
+func (j *job) replayEach(ctx context.Context, names []string) (err error) {
+	for _, name := range names {
+		err = errors.Join(err, j.replay(ctx, name))
+	}
+	return err
 }
 
 func (j *job) replay(ctx context.Context, name string) error {
@@ -145,7 +163,7 @@ type Selection struct {
 
 func (s Selection) since() moment {
 	if s.Since.IsZero() {
-		return 0
+		return onlyOnce
 	}
 	return s.Since.UnixMicro()
 }
