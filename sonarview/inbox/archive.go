@@ -62,7 +62,7 @@ func (b *Inbox) PDF(ctx context.Context, ref string) (io.ReadCloser, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case file == nil || !b.rules.archives:
+	case file == nil:
 		return nil, ErrNoPDF
 	}
 	return b.openVerifiedPDF(ctx, file)
@@ -85,7 +85,12 @@ func (b *Inbox) verifyPDF(ctx context.Context, file *File) error {
 	return err
 }
 
+var errNoArchive = errors.New("inbox: this replica has no Options.Archive")
+
 func (b *Inbox) openPDF(ctx context.Context, file *File) (io.ReadCloser, error) {
+	if !b.rules.archives {
+		return nil, errNoArchive
+	}
 	pdf, err := b.opts.Archive.Open(ctx, file.Name)
 	if err != nil {
 		return nil, fmt.Errorf("inbox: opening the PDF; if it is missing, Sync fetches it again: %w", err)

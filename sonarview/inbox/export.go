@@ -29,10 +29,12 @@ func (b *Inbox) Export(ctx context.Context, w io.Writer, ref string) error {
 	if err != nil {
 		return err
 	}
-	var pdf io.ReadCloser
-	if file, err := b.tables.pdf(ctx, token); err != nil {
+	file, err := b.tables.pdf(ctx, token)
+	if err != nil {
 		return err
-	} else if file != nil && b.rules.archives {
+	}
+	var pdf io.ReadCloser
+	if file != nil {
 		if pdf, err = b.openVerifiedPDF(ctx, file); err != nil {
 			return err
 		}

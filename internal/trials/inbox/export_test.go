@@ -162,6 +162,8 @@ func TestAnExportThatCannotBeWholeFails(t *testing.T) {
 		testkit.ErrorIs(t, w.Export(w.ctx, closed, "loan-0"), io.ErrClosedPipe)
 
 		var file bytes.Buffer
+		w.options.Archive = nil
+		testkit.Contains(t, w.replica().Export(w.ctx, &file, "loan-0"), "no Options.Archive")
 		w.must(os.Truncate(w.pdfPath("loan-0"), 10))
 		testkit.ErrorIs(t, w.Export(w.ctx, &file, "loan-0"), inbox.ErrDamagedPDF)
 		testkit.ErrorIs(t, w.Export(w.ctx, &file, "nobody"), inbox.ErrNotFound)
