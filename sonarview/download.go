@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/sonarview-go/sonarsign/sonarview/internal/pacing"
 )
 
 // Download streams a signed PDF to w, in constant memory, up to
@@ -65,7 +67,10 @@ func (c *Client) fetchLink(ctx context.Context, client *http.Client, to *destina
 	}
 	call := call{route: route, request: req, repeatable: true, link: true}
 	call.accept = func(resp *http.Response) error { return to.receive(resp, bufio.NewReader(resp.Body)) }
-	return call.run(client, &c.private().Options)
+	if err := call.run(client, &c.private().Options); err != nil {
+		return pacing.OneFile{Err: err}
+	}
+	return nil
 }
 
 // fetchFresh asks the download route, which may answer with a link in JSON, a
@@ -109,7 +114,11 @@ func (c *Client) fetchFresh(ctx context.Context, to *destination, id RequestID) 
 		fresh = location.String()
 		return nil
 	}
-	if err := call.run(p.fileRoute, &p.Options); err != nil || fresh == "" {
+	err := call.run(p.fileRoute, &p.Options)
+	if api := new(APIError); errors.As(err, &api) && api.StatusCode == http.StatusServiceUnavailable {
+		return pacing.OneFile{Err: err} // It may say only that this PDF is not ready.
+	}
+	if err != nil || fresh == "" {
 		return err
 	}
 	return c.fetchLink(ctx, p.freshLinks, to, strings.TrimSpace(fresh))

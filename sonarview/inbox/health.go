@@ -18,7 +18,8 @@ type Health struct {
 	// Open counts the signature requests on which the inbox still works. From about 10,000,
 	// it may be up to 10 minutes old.
 	Open int
-	// Overdue counts those with work that has been due for longer than Options.Every. It stops at 10,000.
+	// Overdue counts those with work that has been due for longer than Options.Every, or with
+	// a delivery that has waited 20 minutes for its turn at the API. It stops at 10,000.
 	Overdue int
 	// Failing counts those whose check, receiver, PDF or adoption failed at the last try.
 	Failing int
@@ -29,10 +30,11 @@ type Health struct {
 	// and cannot be confirmed by the API.
 	Unconfirmable int
 	// Unnumbered has the tokens of the open signature requests that cannot be
-	// checked until they have a number. See [Inbox.Match].
+	// checked until they have a number, at most 10,000. See [Inbox.Match].
 	Unnumbered []string
 	// Strays has the tokens that are not tracked, although a delivery says that they
-	// have ended and names your organization. Track each, as Done if nothing should run.
+	// have ended and names your organization, at most 10,000. Track each, as Done if
+	// nothing should run.
 	Strays []string
 
 	// Recovered counts the events that a check took from the API in the last 48
@@ -66,7 +68,7 @@ const (
 	FaultNoKeys          FaultKind = "no_keys"          // the signing keys could not be fetched for 5 minutes
 	FaultNothingTracked  FaultKind = "nothing_tracked"  // nothing is tracked, and there is no Options.Adopt
 	FaultWebhooksStopped FaultKind = "webhooks_stopped" // a check recovered an event, and no true webhook has come since
-	FaultOverdue         FaultKind = "overdue"          // the checks do not keep up
+	FaultOverdue         FaultKind = "overdue"          // the checks do not keep up, or the API keeps asking them to wait
 	FaultHeldSpace       FaultKind = "held_space"       // over 90% of Options.MaxHeldBytes is used
 )
 
@@ -94,11 +96,14 @@ func (h Health) Err() error {
 	return errors.Join(list...)
 }
 
+// maxSilence is how long checks may stop, or leave a stored delivery waiting, before that is a fault.
+const maxSilence = 20 * time.Minute
+
 // Health reads the inbox's state from the database. It makes no API call. Its
 // error means that the state could not be read; for the verdict, see [Health.Err].
 func (b *Inbox) Health(ctx context.Context) (Health, error) {
 	now := b.now()
-	v, err := b.tables.vitals(ctx, after(now, -b.opts.Every), after(now, -max(48*time.Hour, 2*b.opts.Every)))
+	v, err := b.tables.vitals(ctx, after(now, -b.opts.Every), after(now, -maxSilence), after(now, -max(48*time.Hour, 2*b.opts.Every)))
 	if err == nil {
 		v.Problems, err = b.tables.countProblems(ctx)
 	}
@@ -122,7 +127,7 @@ func (b *Inbox) faults(v *vitals, now moment) (list []Fault) {
 			list = append(list, Fault{kind, err})
 		}
 	}
-	add(FaultNoChecks, timeOf(now).Sub(v.LastCheck).Abs() > 20*time.Minute, errNoCheck)
+	add(FaultNoChecks, timeOf(now).Sub(v.LastCheck).Abs() > maxSilence, errNoCheck)
 	add(FaultNoKeys, v.keysFailedAt > 0 && now >= after(v.keysFailedAt, 5*time.Minute),
 		errors.New("inbox: the signing keys cannot be fetched, so deliveries get 503 now or within a day; check the API key: "+v.keysError))
 	add(FaultNothingTracked, !v.anyTracked && !b.rules.adopts, errNothingTracked)

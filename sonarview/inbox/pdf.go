@@ -73,7 +73,7 @@ func (j *job) tryPDF(ctx context.Context, f *facts) decision {
 // archivePDF returns nil once the archive has the PDF that the record describes.
 func (j *job) archivePDF(ctx context.Context, f *facts) error {
 	if !j.rules.archives {
-		return errors.New("this replica has no Options.Archive")
+		return errNoArchive
 	}
 	kept, err := j.tables.pdf(ctx, j.token)
 	if err != nil {
@@ -137,7 +137,6 @@ func (j *job) download(ctx context.Context, f *facts, spool *os.File) (file File
 		if linkErr = fetch(ctx, link, 0); linkErr == nil {
 			return file, nil
 		}
-		linkErr = errors.New(linkErr.Error()) // A 429 from the link's host is not the API's.
 	}
 
 	// The number must be known to be this token's, or the PDF would be another contract's.

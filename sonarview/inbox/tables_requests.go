@@ -159,7 +159,8 @@ func (t *tables) flagImports(ctx context.Context, leastNumber int64) error {
 
 func (t *tables) unnumbered(ctx context.Context) ([]string, error) {
 	tokens, err := query(ctx, t, "reading the health", `SELECT token FROM sonarsign_requests
-		WHERE`+isUnanswered+`AND imported IN (false, true) AND number = 0`, args{"least": int64(0)}, database.Column[string])
+		WHERE`+isUnanswered+`AND imported IN (false, true) AND number = 0 LIMIT @most`,
+		args{"least": int64(0), "most": int64(maxCount)}, database.Column[string])
 	slices.Sort(tokens)
 	return tokens, err
 }

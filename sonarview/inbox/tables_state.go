@@ -86,7 +86,9 @@ const (
 		AND d.event = CASE WHEN e.event = 'doc_signed' THEN 'doc_completed' ELSE e.event END AND d.standing <> 'contradicted') `
 
 	readVitals = `SELECT distinct_ones, CASE WHEN all_rows = @most THEN open_requests ELSE 0 END,
-		(SELECT count(DISTINCT envelope) FROM (SELECT envelope FROM sonarsign_tasks WHERE` + isScheduled + `AND due_at < @overdue LIMIT @most) late),
+		(SELECT count(DISTINCT envelope) FROM (SELECT envelope FROM sonarsign_tasks WHERE` + isScheduled + `AND due_at < @overdue
+			UNION ALL SELECT envelope FROM sonarsign_tasks WHERE name = @name AND lane = 'confirm' AND due_at <> 0 AND due_at < @stalled
+			LIMIT @most) late),
 		(SELECT count(DISTINCT envelope) FROM (SELECT envelope FROM sonarsign_tasks WHERE name = @name AND` + isHeld + `LIMIT @most) held),
 		(SELECT count(DISTINCT envelope)` + theProblems + `AND (task = 'check' OR problem NOT IN
 			('stray', 'imported', 'same_external_id', 'unnumbered', 'unconfirmable'))),
@@ -99,9 +101,10 @@ const (
 	WHERE name = @name`
 )
 
-func (t *tables) vitals(ctx context.Context, overdue, recent moment) (vitals, error) {
+func (t *tables) vitals(ctx context.Context, overdue, stalled, recent moment) (vitals, error) {
 	var counted int
-	v, err := queryOne(ctx, t, "reading the health", readVitals, args{"overdue": overdue, "recent": recent, "most": int64(maxCount)},
+	a := args{"overdue": overdue, "stalled": stalled, "recent": recent, "most": int64(maxCount)}
+	v, err := queryOne(ctx, t, "reading the health", readVitals, a,
 		func(v *vitals) []any {
 			return []any{&v.Open, &counted, &v.Overdue, &v.Held, &v.Failing, &v.Unconfirmable, &v.Recovered, &v.Missed, &v.deliveredSinceMissed,
 				&v.HeldBytes, (*timestamp)(&v.LastDelivery), (*timestamp)(&v.LastCheck), &v.keysFailedAt, &v.keysError, &v.anyTracked}
@@ -126,7 +129,8 @@ func (t *tables) countProblems(ctx context.Context) (map[ProblemKind]int, error)
 }
 
 func (t *tables) strays(ctx context.Context) ([]string, error) {
-	return query(ctx, t, "reading the health", `SELECT DISTINCT token`+theProblems+`AND problem = 'stray' ORDER BY token`, nil, database.Column[string])
+	return query(ctx, t, "reading the health", `SELECT DISTINCT token`+theProblems+`AND problem = 'stray' ORDER BY token LIMIT @most`,
+		args{"most": int64(maxCount)}, database.Column[string])
 }
 
 // hourCount is the events of one hour since 1970.

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"hash/fnv"
 	"math"
 	"strconv"
@@ -133,16 +134,14 @@ func (r *rules) nextTry(f *facts, t task, d decision) moment {
 		return 0
 	case f.cause == byArrival && t.attempts > 0 && t.dueAt > 0:
 		return t.dueAt // The provider's retries do not reset ours.
-	case f.cause == byArrival:
-		return f.now // Also for a token that is not tracked, since Track may have committed a moment ago.
+	case f.cause == byArrival: // Also for a token that is not tracked, since Track may have committed a moment ago.
+		return t.placeInLine(f.now)
 	case d.state == stateAwaited, d.state == stateUntracked && isEnding(t.kind): // Our settings may come to show that it is a stray.
 		return after(f.now, r.every)
 	case d.state == stateUntracked, d.state == stateForeign:
 		return 0
-	case d.problem == "" && t.dueAt > 0:
-		return min(t.dueAt, f.now)
 	case d.problem == "":
-		return f.now
+		return t.placeInLine(f.now)
 	case d.ran:
 		return after(f.now, r.backoff(t))
 	}
@@ -150,6 +149,9 @@ func (r *rules) nextTry(f *facts, t task, d decision) moment {
 	age := time.Duration(f.now-t.problemAt) * time.Microsecond
 	return after(f.now, min(max(age, firstWait), time.Hour, r.every))
 }
+
+// placeInLine is now, unless the task was due already. So Health sees how long it has waited.
+func (t task) placeInLine(now moment) moment { return min(cmp.Or(t.dueAt, now), now) }
 
 const firstWait = 5 * time.Minute
 

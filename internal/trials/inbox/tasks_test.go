@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
+	"github.com/sonarview-go/sonarsign/sonarview/sonarviewtest"
 	"github.com/sonarview-go/sonarsign/webhook"
 )
 
@@ -154,6 +156,84 @@ func TestA429IsNoFailureOfAPDF(t *testing.T) {
 		w.check()
 		testkit.Equal(t, w.history("loan-1").PDF.Size, int64(len(w.Server.PDF(r.ID))))
 	})
+}
+
+// askingToWait is an interceptor that gives that status, with Retry-After, on the paths that hold a text.
+func askingToWait(status int, path string) interceptor {
+	return func(rw http.ResponseWriter, r *http.Request) bool {
+		if !strings.Contains(r.URL.Path, path) {
+			return false
+		}
+		rw.Header().Set("Retry-After", "3600")
+		return answering(status)(rw, r)
+	}
+}
+
+func TestAPDFThatAsksUsToWaitIsAProblemAndPausesNothingElse(t *testing.T) {
+	onEachStore(t, setup{stores: oneStore, archive: true}, func(t *testing.T, w *world) {
+		for name, fault := range map[string]interceptor{
+			"the API has it not ready": askingToWait(503, "/signed-file"),
+			"its host limits us":       askingToWait(429, "/_signed-files/"),
+		} {
+			slow, other := w.loan(name), w.loan("beside "+name)
+			w.interceptAll(fault)
+			w.must(w.Complete(slow.ID))
+			w.attempt()
+			w.wantProblems(inbox.ProblemPDFFailed)
+			w.must(w.Cancel(other.ID))
+			testkit.Equal(t, w.answer(), 200)
+
+			w.interceptAll(nil)
+			w.checkFor(time.Hour, time.Hour)
+			w.wantPDF(slow)
+			w.wantHealthy()
+		}
+	})
+}
+
+func TestADeliveryThatTheAPIKeepsPuttingOffIsAFault(t *testing.T) {
+	onEachStore(t, setup{stores: bothDatabases}, func(t *testing.T, w *world) {
+		r := w.loan("loan-1")
+		w.check()
+		w.intercept(askingToWait(503, "/"))
+		w.must(w.Complete(r.ID))
+		for range 3 {
+			testkit.ErrorIs(t, w.health().Err(), nil)
+			w.pass(9 * time.Minute)
+			testkit.Equal(t, w.send(r, &events.DocCompleted{}), 503) // A repeat does not start the wait anew.
+			w.attempt()
+		}
+		testkit.Contains(t, w.health().Err(), "overdue", "the API limits you")
+		testkit.Equal(t, len(w.problems()), 0)
+
+		w.intercept(nil)
+		w.restart()
+		w.check()
+		testkit.Equal(t, w.effectsOf(events.TypeDocCompleted), times(1, r))
+		w.wantHealthy()
+	})
+}
+
+func TestRunIgnoredRunsEachRefusalThatHasNoMark(t *testing.T) {
+	for name, proven := range map[string]bool{"proven": true, "confirmed": false} {
+		t.Run(name, func(t *testing.T) {
+			onEachStore(t, setup{stores: bothDatabases, proven: proven}, func(t *testing.T, w *world) {
+				r := w.Create(sonarviewtest.Document{Organization: ours, Signers: []events.Person{{Name: "A"}, {Name: "B"}}})
+				w.track(recordOf(r))
+				w.must(w.Refuse(r.ID, 0, "first"))
+				w.track(inbox.Request{Token: r.Token, Done: true})
+				w.must(w.Refuse(r.ID, 1, "second"))
+				w.take()
+
+				for range 2 {
+					_, err := w.RunIgnored(w.ctx, r.Token, events.TypeDocRefused)
+					w.must(err)
+				}
+				testkit.Equal(t, takeOne[*events.DocRefused](w).Reason, "second")
+				testkit.Equal(t, w.history(r.Token).Events[1].Recovered, false)
+			})
+		})
+	}
 }
 
 func TestARepeatBringsBackAnExpiredBodyButNoErasedOne(t *testing.T) {

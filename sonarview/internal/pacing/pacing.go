@@ -14,6 +14,13 @@ func SlowDown(status int, retryAfter time.Duration) bool {
 	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable && retryAfter > 0
 }
 
+// OneFile is a download's error that says nothing about the API's other calls, even if it
+// asks to wait.
+type OneFile struct{ Err error }
+
+func (e OneFile) Error() string { return e.Err.Error() }
+func (e OneFile) Unwrap() error { return e.Err }
+
 type key struct{}
 
 // ByCaller returns a context under which the client does not retry a [SlowDown]

@@ -34,7 +34,7 @@ var ErrLimited = errors.New("the API keeps asking us to wait")
 // Throttled reports whether err says only that the API wants fewer calls.
 func Throttled(err error) bool {
 	var api *sonarview.APIError
-	return errors.As(err, &api) && pacing.SlowDown(api.StatusCode, api.RetryAfter)
+	return errors.As(err, &api) && pacing.SlowDown(api.StatusCode, api.RetryAfter) && !errors.As(err, new(pacing.OneFile))
 }
 
 // Pause makes every call to the API wait when one is told to. Its zero value is ready.
