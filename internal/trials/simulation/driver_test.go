@@ -100,7 +100,7 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 	case strings.HasPrefix(query, "PRAGMA"): // The session is shared, and has no file to sync or to wipe.
 		return driver.ResultNoRows, nil
 	case strings.Contains(query, "pg_advisory_xact_lock"): // Other tests share that lock, and here the tables exist.
-		return driver.ResultNoRows, nil
+		return driver.RowsAffected(0), nil
 	case c.context != nil:
 		err = c.use(ctx, query, args, exec)
 	default:
