@@ -99,7 +99,8 @@ type Event struct {
 	RequestID  sonarview.RequestID
 	Token      string
 	ExternalID string
-	// Recovered says that the event came from the API, and not from a delivery.
+	// Recovered says that no delivery ran the event: it came from the API, or its first
+	// run was a replay.
 	Recovered   bool
 	ProcessedAt time.Time
 	// ReplayedAt is the time of the last [Inbox.Replay], or zero.

@@ -142,15 +142,12 @@ func (j *job) begin(ctx context.Context, f *facts, s state, problem ProblemKind)
 func (j *job) prepare(ctx context.Context, f *facts, d decision) (marks.Marker, error) {
 	r := run{record: f.record, name: f.task.name, kind: f.kind(), first: !f.marks.has(f.task.name), source: fromCheck, delivery: d.source}
 	switch {
+	case j.cause == byReplay:
+		return j.tables.rerun(ctx, r, j.since), nil
+	case d.source == nil && j.cause == byRelease:
+		r.source = fromPerson
 	case d.source != nil:
 		r.source = fromDelivery
-	case j.cause == byRelease, j.cause == byReplay:
-		r.source = fromPerson
-	}
-	if j.cause == byReplay {
-		return j.tables.rerun(ctx, r, j.since), nil
-	}
-	if d.source != nil {
 		var err error
 		if r.filing, err = j.filing(ctx, f, j.rules.judge(f, d.source), over(OutcomeProcessed, nil), true); err != nil {
 			return nil, err

@@ -91,10 +91,6 @@ func (t *tables) rerun(ctx context.Context, r run, since moment) marks.Marker {
 	a := t.with(actionArgs(ctx, r.record.Token, Action{Kind: ActionReplay, Type: r.kind}))
 	a["mark"], a["since"], a["started"], a["revision"] = r.name, since, true, r.record.revision
 	a["paired"] = r.first // A mark with no line in the history is from before the upgrade.
-	a["source"], a["digest"] = string(r.source), nil
-	if r.delivery != nil {
-		a["digest"] = r.delivery.digest
-	}
 	return rerun{a}
 }
 
@@ -111,8 +107,8 @@ func (m rerun) Write(ctx context.Context, tx database.Session, _ bool) (bool, er
 	if _, err := tx.Exec(ctx, insertMark+`DO UPDATE SET done_at = sonarsign_marks.done_at`, m.args); err != nil {
 		return false, err
 	}
-	rows, err := tx.ExecWith(ctx, `INSERT INTO sonarsign_events AS e (name, envelope, event, type, source, delivery, paired, processed_at, replayed_at)
-		VALUES (@name, @envelope, @mark, @type, @source, @digest, @paired, @now, @now)
+	rows, err := tx.ExecWith(ctx, `INSERT INTO sonarsign_events AS e (name, envelope, event, type, source, paired, processed_at, replayed_at)
+		VALUES (@name, @envelope, @mark, @type, 'person', @paired, @now, @now)
 		ON CONFLICT (envelope, name, event) DO UPDATE SET replayed_at = excluded.replayed_at WHERE`+mayReplay, []string{insertAction}, m.args)
 	return rows > 0, err
 }

@@ -53,7 +53,7 @@ func TestAMistakenDoneIsRunOnce(t *testing.T) {
 	w.wantPaid("loan", 0)
 
 	form.atOnce("type", "doc_completed")
-	form.submit("type", "doc_completed").want(200, "Nothing was repeated.", "Signed and paid.")
+	form.submit("type", "doc_completed").want(200, "Nothing was repeated.", "Signed and paid.").wantNo("recovered by asking")
 	w.wantPaid("loan", 1)
 }
 

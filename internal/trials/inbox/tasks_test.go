@@ -230,7 +230,6 @@ func TestRunIgnoredRunsEachRefusalThatHasNoMark(t *testing.T) {
 					w.must(err)
 				}
 				testkit.Equal(t, takeOne[*events.DocRefused](w).Reason, "second")
-				testkit.Equal(t, w.history(r.Token).Events[1].Recovered, false)
 			})
 		})
 	}
