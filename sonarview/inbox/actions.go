@@ -15,7 +15,8 @@ type Action struct {
 	Actor string
 	// Type is the event's, for a replay.
 	Type events.Type
-	// Note is the one given to Dismiss. Erase removes it.
+	// Note is the one given to Dismiss or, for a correction, the old and new values, as in
+	// "6 → 9; loan-1 → loan-2". Erase removes it.
 	Note string
 }
 
@@ -26,7 +27,8 @@ type ActionKind string
 const (
 	ActionTrack   ActionKind = "track" // the first Track
 	ActionAdopt   ActionKind = "adopt"
-	ActionDone    ActionKind = "done" // the Track that set Done
+	ActionDone    ActionKind = "done"    // the Track that set Done
+	ActionCorrect ActionKind = "correct" // a Track that replaced the number, the external id or the organization
 	ActionSync    ActionKind = "sync"
 	ActionResend  ActionKind = "resend"
 	ActionRetry   ActionKind = "retry"

@@ -95,7 +95,8 @@ const (
 // Event is an event that the receiver has processed. Views and unknown types have
 // no mark, so they show only among the deliveries.
 type Event struct {
-	Type       events.Type
+	Type events.Type
+	// RequestID and ExternalID are the record's present ones. An [ActionCorrect] has earlier ones.
 	RequestID  sonarview.RequestID
 	Token      string
 	ExternalID string

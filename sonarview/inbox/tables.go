@@ -126,7 +126,7 @@ func failed(doing string, err error) error {
 func oneOf[T any](a args, values []T) string {
 	var names []string
 	for i := 0; i < len(values) || i&(i-1) != 0; i++ {
-		name := "item" + strconv.Itoa(i)
+		name := "item" + strconv.Itoa(len(a))
 		a[name], names = values[min(i, len(values)-1)], append(names, "@"+name)
 	}
 	return "(" + strings.Join(names, ", ") + ")"

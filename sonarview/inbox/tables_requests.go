@@ -40,18 +40,15 @@ func (t *tables) numbered(ctx context.Context, id sonarview.RequestID) ([]record
 		args{"number": int64(id)}, (*record).fields)
 }
 
-// externalIDsAmong returns those tokens that are a record's external id, and no record's token.
-func (t *tables) externalIDsAmong(ctx context.Context, tokens []string) (found []string, err error) {
-	a := args{}
-	ids, err := query(ctx, t, "tracking", `SELECT DISTINCT external_id FROM sonarsign_requests
-		WHERE name = @name AND external_id IN `+oneOf(a, tokens), a, database.Column[string])
-	for i := 0; err == nil && i < len(ids); i++ {
-		var same []record
-		if same, err = t.named(ctx, ids[i], ""); len(same) == 0 {
-			found = append(found, ids[i])
-		}
+// namedByAny returns the records whose token or external id is the token of one of a batch.
+func (t *tables) namedByAny(ctx context.Context, batch []Request) ([]record, error) {
+	a, tokens, envelopes := args{}, make([]string, len(batch)), make([][]byte, len(batch))
+	for i, r := range batch {
+		tokens[i], envelopes[i] = r.Token, eventkey.Envelope(r.Token)
 	}
-	return found, err
+	const records = ` SELECT` + recordColumns + `FROM sonarsign_requests WHERE name = @name AND `
+	return query(ctx, t, "tracking",
+		records+`envelope IN `+oneOf(a, envelopes)+` UNION ALL`+records+`external_id IN `+oneOf(a, tokens), a, (*record).fields)
 }
 
 const (

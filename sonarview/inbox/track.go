@@ -16,8 +16,8 @@ import (
 // created one. A webhook that arrives first is held, and is not lost.
 //
 // If a token is already tracked, Track fills in or corrects the fields that you
-// give and leaves the others. It never undoes Done. So it is safe to call it again.
-// A list is tracked whole, or not at all.
+// give and leaves the others, and the history keeps each value that it replaces. It
+// never undoes Done. So it is safe to call it again. A list is tracked whole, or not at all.
 //
 // If more than 20 wait for their first check at once, they count as an import, and what
 // they did before that check waits for [Inbox.Release].
@@ -34,7 +34,8 @@ func (b *Inbox) Track(ctx context.Context, requests ...Request) error {
 		}
 	}
 	list = merged(list)
-	if err := b.refuseExternalIDs(ctx, list); err != nil {
+	corrections, err := b.review(ctx, list)
+	if err != nil {
 		return err
 	}
 
@@ -44,9 +45,14 @@ func (b *Inbox) Track(ctx context.Context, requests ...Request) error {
 				return err
 			}
 		}
+		for _, c := range corrections {
+			if err := b.tables.recordAction(ctx, c.token, Action{Kind: ActionCorrect, Note: c.note}); err != nil {
+				return err
+			}
+		}
 		return nil
 	}
-	if len(list) <= batchSize {
+	if len(list) <= batchSize && len(corrections) == 0 {
 		return track(ctx)
 	}
 	return b.tables.together(ctx, track) // A check that saw only the end of a list might not take it for an import.
@@ -76,20 +82,41 @@ func merged(list []Request) []Request {
 	return result
 }
 
-// refuseExternalIDs catches an easy mistake, since every other method takes an external id.
-func (b *Inbox) refuseExternalIDs(ctx context.Context, list []Request) error {
+// correction is a Track that replaces values of a record.
+type correction struct{ token, note string }
+
+// review compares a list with the records that exist. It refuses an external id in place of
+// a token, which is an easy mistake, since every other method takes one.
+func (b *Inbox) review(ctx context.Context, list []Request) (corrections []correction, err error) {
 	for batch := range slices.Chunk(list, batchSize) {
-		tokens := make([]string, len(batch))
-		for i, r := range batch {
-			tokens[i] = r.Token
+		records, err := b.tables.namedByAny(ctx, batch)
+		if err != nil {
+			return nil, err
 		}
-		switch found, err := b.tables.externalIDsAmong(ctx, tokens); {
-		case err != nil:
-			return err
-		case len(found) > 0:
-			return fmt.Errorf("inbox: Track: the Token %.48q is the external id of a tracked signature request; "+
-				"give its token, which Find shows; nothing was tracked", found[0])
+		byToken, isExternalID := map[string]Request{}, map[string]bool{}
+		for _, r := range records {
+			byToken[r.Token], isExternalID[r.ExternalID] = r.Request, true
+		}
+		for _, r := range batch {
+			old, tracked := byToken[r.Token]
+			if !tracked && isExternalID[r.Token] {
+				return nil, fmt.Errorf("inbox: Track: the Token %.48q is the external id of a tracked signature request; "+
+					"give its token, which Find shows; nothing was tracked", r.Token)
+			}
+			changes := slices.Concat(change(old.ID, r.ID), change(old.ExternalID, r.ExternalID), change(old.Organization, r.Organization))
+			if len(changes) > 0 {
+				corrections = append(corrections, correction{r.Token, strings.Join(changes, "; ")})
+			}
 		}
 	}
-	return nil
+	return corrections, nil
+}
+
+// change describes a value that another replaces. To fill one in replaces nothing.
+func change[T comparable](before, now T) []string {
+	var empty T
+	if before == empty || now == empty || before == now {
+		return nil
+	}
+	return []string{fmt.Sprintf("%v → %v", before, now)}
 }

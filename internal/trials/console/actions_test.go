@@ -98,6 +98,14 @@ func TestAnOldReleaseFormDoesNotUndoALaterDismissal(t *testing.T) {
 	w.wantPaid("loan", 0)
 }
 
+func TestACorrectionShowsInTheHistory(t *testing.T) {
+	w := newWorld(t)
+	r := w.complete(w.open("loan"))
+	w.open("other")
+	w.admin("correct", r.Token).want(200, "a payment may go out now").submit("number", "2", "external_id", "<b>").
+		want(200, "Record corrected", "1 → 2; loan → <b>", "by ana", "The record must be corrected")
+}
+
 func TestADismissedCaseCanBeSettled(t *testing.T) {
 	w := newWorld(t)
 	r := w.failing("loan", errBank)

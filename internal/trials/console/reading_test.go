@@ -108,9 +108,9 @@ func TestAnAnswerThatCannotBeReadIsNoRecovery(t *testing.T) {
 func TestAMatchByNumberAloneSaysSo(t *testing.T) {
 	w := newWorld(t)
 	w.complete(w.open("someone else's"))
-	w.get("/viewer/?q=0001").want(200, "No document has that reference.")
+	w.get("/viewer/?q=0001").want(200, "found by its number")
 	w.open("2")
-	w.get("/viewer/?q=2").want(200, "Record").wantNo("No document has that reference.")
+	w.get("/viewer/?q=2").want(200, "Record").wantNo("found by its number")
 }
 
 func TestSearchTakesWhatIsPasted(t *testing.T) {

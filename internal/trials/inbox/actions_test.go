@@ -111,3 +111,16 @@ func TestAPanicInObserveUndoesNothing(t *testing.T) {
 		testkit.Contains(t, &w.log, "a nil counter")
 	})
 }
+
+func TestTrackRecordsEachValueThatItReplaces(t *testing.T) {
+	onEachStore(t, setup{}, func(t *testing.T, w *world) {
+		w.track(inbox.Request{Token: "a"}, inbox.Request{Token: "b", ID: 7})
+		w.track(inbox.Request{Token: "a", ID: 6, ExternalID: "loan-1"}) // It only fills in.
+		for range 2 {
+			w.must(w.Track(inbox.WithActor(w.ctx, "ana"), inbox.Request{Token: "a", ID: 9, ExternalID: "loan-2"}, inbox.Request{Token: "b", ID: 7}))
+		}
+		got := only(t, w.history("a").Actions[1:])
+		testkit.Equal(t, got, inbox.Action{Kind: inbox.ActionCorrect, At: got.At, Actor: "ana", Note: "6 → 9; loan-1 → loan-2"})
+		testkit.Equal(t, len(w.history("b").Actions), 1)
+	})
+}

@@ -184,10 +184,11 @@ type meteredStmt struct {
 	query string
 }
 
-// judge allows enough pages to find each row by its key, and to write each of its indexes.
+// judge allows enough pages to look for each value of a list, to find each row by its key, and
+// to write each of its indexes.
 func (s meteredStmt) judge(returned, changed int) {
 	var w waste
-	if pages := s.conn.pages(); pages > 50+10*returned+40*changed {
+	if pages := s.conn.pages(); pages > 50+2*strings.Count(s.query, ", ?")+10*returned+40*changed {
 		w.evidence, w.certain = fmt.Sprintf("it read %d pages, to return %d rows and change %d", pages, returned, changed), true
 	}
 	s.conn.meter.note(s.query, w)

@@ -218,9 +218,8 @@ var texts = map[string]Text{
 		"Na Sonarview, esse número tem outro token, outra referência ou outra organização. A resposta dela não é usada até isso ser corrigido.",
 		"At Sonarview, that number has another token, reference or organization. Its answer is not used until that is corrected."},
 	"problem.wrong_record.do": {
-		"Compare com o site da Sonarview e corrija o cadastro. Se o token é que está errado, encerre este e avise a equipe técnica.",
-		"Compare it with Sonarview's site and correct the record. " +
-			"If it is the token that is wrong, mark this one as settled and tell your engineers."},
+		"Confira o número e a referência no site da Sonarview e corrija o cadastro. Se os dois já estão certos, avise a equipe técnica.",
+		"Check the number and the reference on Sonarview's site, and correct the record. If both are right already, tell your engineers."},
 	"problem.unnumbered": {"Falta o número do documento", "The document's number is missing"},
 	"problem.unnumbered.means": {
 		"Sem o número não dá para consultar a Sonarview, nem para confirmar um aviso, nem para recuperar um que se perdeu.",
@@ -246,8 +245,8 @@ var texts = map[string]Text{
 	"search.found":     {"%s resultados para", "%s results for"},
 	"search.found.one": {"1 resultado para", "1 result for"},
 	"search.by_number": {
-		"Nenhum documento tem essa referência. Este é o que tem esse número na Sonarview: confira se é o que você procura.",
-		"No document has that reference. This one has that number at Sonarview, so check that it is the one that you want."},
+		"Encontrado pelo número na Sonarview, e não pela referência. Confira se é o documento que você procura.",
+		"This was found by its number at Sonarview, and not by its reference. Check that it is the document that you want."},
 	"search.claimed": {"só citado em um aviso", "only named in a notice"},
 	"search.waiting": {"Aguardava assinaturas na última verificação.", "It was waiting for signatures at the last check."},
 	"search.latest":  {"última atividade: %s", "last activity: %s"},
@@ -262,8 +261,9 @@ var texts = map[string]Text{
 		"Use the whole reference, number or token, with the same capitals. The search does not find names, e-mail addresses or tax ids."},
 	"search.none.untracked": {
 		"Se o documento existe na Sonarview, ele não foi cadastrado aqui com esse dado. " +
-			"Tente o token; se também não aparecer, avise a equipe técnica.",
-		"If the document exists at Sonarview, it was not registered here under that. Try its token; if that fails too, tell your engineers."},
+			"Nem todo cadastro tem o número: tente a referência e o token. Se também não aparecer, avise a equipe técnica.",
+		"If the document exists at Sonarview, it was not registered here under that. " +
+			"Not every record has the number, so try the reference and the token. If those fail too, tell your engineers."},
 	"twins": {"Há outro documento com a mesma referência", "Another document has the same reference"},
 	"twins.do": {
 		"Se for o mesmo contrato, encerre o que sobrou.",
@@ -332,6 +332,9 @@ var texts = map[string]Text{
 	"source.stored": {
 		"Não foi possível conferir na Sonarview agora. Esta página mostra o que está guardado, e pode estar desatualizada.",
 		"Sonarview could not confirm this just now. This page shows what is stored, which may be out of date."},
+	"source.mismatch": {
+		"O cadastro precisa ser corrigido para conferir na Sonarview. Esta página mostra o que está guardado.",
+		"The record must be corrected before Sonarview can confirm this. This page shows what is stored."},
 	"source.no_number": {
 		"Sem o número, não dá para conferir na Sonarview. Esta página mostra o que está guardado.",
 		"Without the number, Sonarview cannot be asked. This page shows what is stored."},
@@ -398,6 +401,7 @@ var texts = map[string]Text{
 	"history.track":   {"Documento cadastrado", "Document registered"},
 	"history.adopt":   {"Documento reconhecido e cadastrado pelo seu sistema", "Document recognized and registered by your system"},
 	"history.done":    {"Encerrado como já resolvido", "Marked as settled"},
+	"history.correct": {"Cadastro corrigido", "Record corrected"},
 	"history.sync":    {"Verificação pedida", "Check requested"},
 	"history.resend":  {"Reenvio do aviso pedido", "Resend of the notice requested"},
 	"history.retry":   {"Nova tentativa pedida", "Retry requested"},
