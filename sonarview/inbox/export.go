@@ -86,10 +86,15 @@ const readMe = `signed.pdf     O documento assinado, se foi guardado.
                The signed document, if it was kept.
 timeline.json  O histórico: avisos, eventos processados, pendências e ações de pessoas.
                The history: deliveries, processed events, problems and people's actions.
-deliveries/    Cada aviso como chegou, com a sua assinatura HMAC. Confira com "sonarview verify".
-               Each delivery as it arrived, with its HMAC. Check it with "sonarview verify".
+deliveries/    Cada aviso como chegou, com a sua assinatura HMAC.
+               Each delivery as it arrived, with its HMAC.
 SHA256SUMS     O hash de cada arquivo. Confira com "sha256sum -c SHA256SUMS".
                The hash of each file. Check them with "sha256sum -c SHA256SUMS".
+
+Para conferir um aviso, com acesso à API da conta ou com o segredo em SONARVIEW_WEBHOOK_SECRET:
+To check a delivery, with access to the account's API or with the secret in SONARVIEW_WEBHOOK_SECRET:
+
+  sonarview verify -signature "$(cat deliveries/000001.signature)" deliveries/000001.json
 `
 
 type exportedHistory struct {

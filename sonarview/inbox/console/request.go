@@ -81,6 +81,8 @@ func (v *visit) showRequestWith(status int, n *notice) error {
 			page.APIWorks = fresh.Status.Known() && !slices.ContainsFunc(fresh.Signers, func(s events.Signer) bool { return !s.Status.Known() })
 		case errors.Is(err, inbox.ErrNoNumber):
 			page.Source = "source.no_number"
+		case slices.ContainsFunc(h.Problems, func(p inbox.Problem) bool { return p.Kind == inbox.ProblemWrongRecord }):
+			page.Source, page.APIFailure = "source.mismatch", err.Error()
 		default:
 			page.Source, page.APIFailure = "source.stored", err.Error()
 		}
@@ -104,6 +106,9 @@ func (v *visit) troubles(h *inbox.History) (list []trouble) {
 		names := remedies[p.Kind]
 		if p.Kind == inbox.ProblemPDFFailed && h.ID == 0 { // Once its link has died, only the number brings another.
 			names = slices.Concat(names, []string{"correct"})
+		}
+		if p.Kind == inbox.ProblemReceiverFailed { // Its advice is to settle one that was paid elsewhere, but never in bulk.
+			names = slices.Concat(names, []string{"done"})
 		}
 		if p.Stopped {
 			names = []string{"done", "release"}
