@@ -76,7 +76,9 @@ func (b *Inbox) RunIgnored(ctx context.Context, ref string, t events.Type) (Repo
 
 // trueEvents names the true events of one type that are wanted. It asks the API unless each
 // candidate has a proven delivery. With no candidates, it takes those of the stored deliveries.
-func (j *job) trueEvents(ctx context.Context, r *record, t events.Type, candidates []string, wanted func(events.Event) bool) (names []string, err error) {
+func (j *job) trueEvents(
+	ctx context.Context, r *record, t events.Type, candidates []string, wanted func(events.Event) bool,
+) (names []string, err error) {
 	if t != events.TypeDocRefused {
 		candidates = []string{string(t)}
 	} else if len(candidates) == 0 {

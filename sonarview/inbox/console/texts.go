@@ -661,7 +661,9 @@ var texts = map[string]Text{
 	"error.number.detail":      {"Nada foi salvo. Use só algarismos, como em 1042.", "Nothing was saved. Use only digits, as in 1042."},
 	"error.changed":            {"Surgiu uma nova pendência neste documento.", "This document has a new problem."},
 	"error.changed.detail":     {"Nada foi dispensado. Veja-a antes de decidir.", "Nothing was dismissed. Look at it before you decide."},
-	"error.dismissed":          {"Alguém dispensou a pendência depois que você abriu a página.", "Someone dismissed the problem after you opened the page."},
+	"error.dismissed": {
+		"Alguém dispensou a pendência depois que você abriu a página.",
+		"Someone dismissed the problem after you opened the page."},
 	"error.dismissed.detail":   {"Nada foi liberado. Leia o motivo antes de decidir.", "Nothing was released. Read the note before you decide."},
 	"error.already_ran":        {"Isto já tinha sido feito.", "This had been done already."},
 	"error.already_ran.detail": {"Nada foi repetido. Veja o histórico.", "Nothing was repeated. See the history."},
