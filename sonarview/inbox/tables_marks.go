@@ -126,6 +126,7 @@ const replayable = ` FROM sonarsign_events e WHERE name = @name AND processed_at
 
 // replayable returns the next batch of a selection after a row. token, unless it is "", narrows it.
 // The index gives the order and @from gives the start, so that a batch reads only its own rows.
+// A dry run does not look up the tokens.
 func (t *tables) replayable(ctx context.Context, s Selection, token string, last processed) ([]processed, error) {
 	a, narrow := about(token), `AND processed_at <> 0 `
 	if token != "" {
@@ -133,8 +134,9 @@ func (t *tables) replayable(ctx context.Context, s Selection, token string, last
 	}
 	a["type"], a["from"], a["to"], a["since"] = string(s.Type), max(s.From.UnixMicro(), last.at), s.To.UnixMicro(), s.since()
 	a["at"], a["last"], a["event"], a["batch"] = last.at, append([]byte{}, last.envelope...), last.name, int64(10*batchSize)
-	return query(ctx, t, "reading the events", `SELECT processed_at, envelope, event,
-			(SELECT token FROM sonarsign_requests r WHERE r.name = e.name AND r.envelope = e.envelope)`+replayable+narrow+`
+	a["dry"] = s.DryRun
+	return query(ctx, t, "reading the events", `SELECT processed_at, envelope, event, CASE WHEN @dry THEN ''
+			ELSE (SELECT token FROM sonarsign_requests r WHERE r.name = e.name AND r.envelope = e.envelope) END`+replayable+narrow+`
 		AND (processed_at + 0, envelope, event) > (@at, @last, @event) ORDER BY processed_at, envelope, event LIMIT @batch`, a,
 		func(p *processed) []any { return []any{&p.at, &p.envelope, &p.name, &p.token} })
 }
