@@ -50,8 +50,9 @@ func (v visitor) press(token, button string) {
 	address := "?page=" + button + "&token=" + token
 	testkit.Contains(v.t, page, `"`+address+`"`)
 	form := url.Values{"confirmed": {"yes"}}
-	if button == "track" || button == "correct" {
+	if button != "retry" && button != "sync" { // The others ask for confirmation.
 		_, page := v.open(address, nil)
+		address = regexp.MustCompile(`method="post" action="([^"]+)"`).FindStringSubmatch(page)[1]
 		form.Set("number", strings.TrimPrefix(regexp.MustCompile(`order-\d+`).FindString(page), "order-"))
 	}
 	status, _ := v.open(address, form)
