@@ -30,7 +30,7 @@ func (j *job) finish(ctx context.Context, f *facts, d decision) decision {
 	case err == nil:
 		d.recorded = true
 		return d
-	case d.outcome == OutcomeProcessed: // The work is committed, and the task will find that out.
+	case d.outcome == OutcomeProcessed && (j.arrival == nil || j.arrival.stored): // The work is committed, and the task will find that out.
 		j.log().WarnContext(ctx, "sonarsign: an event was processed, but its task could not be ended", "token", j.token, "error", err)
 		return d
 	case d.outcome == OutcomeFailed && !errors.Is(d.err, err):
