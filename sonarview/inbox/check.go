@@ -93,7 +93,7 @@ func (b *Inbox) Check(ctx context.Context) (Report, error) {
 		return p.finish()
 	}
 
-	p.run.Fail(b.tables.pullBack(ctx, b.lease(laneLocal).horizon))
+	p.run.Fail(b.tables.pullBack(ctx, after(b.now(), b.opts.Every+time.Minute)))
 	p.alone(changes, func() { p.run.Fail(b.tables.noticeChanges(ctx)) })
 	p.drain(ctx, laneLocal)
 	p.drain(ctx, laneConfirm)

@@ -83,8 +83,11 @@ func (b *Inbox) lease(lane lane) lease {
 		length, most = length+min(b.archiver.Timeout, time.Hour), b.opts.Concurrency
 	}
 	now := b.now()
-	return lease{until: after(now, min(length, b.opts.Every)), horizon: after(now, b.opts.Every+time.Minute), most: most}
+	return lease{until: after(now, min(length, b.opts.Every)), horizon: after(now, min(longestLease, b.opts.Every)+time.Minute), most: most}
 }
+
+// longestLease is that of a PDF, under any replica's settings.
+const longestLease = 2 * time.Hour
 
 // work does a task that has been taken.
 func (p *pass) work(ctx context.Context, t task, cause cause, tally *sweep.Tally) error {
