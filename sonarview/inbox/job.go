@@ -20,7 +20,7 @@ type job struct {
 	taken   task      // set if a worker has leased a task for it
 	pass    *pass     // nil for an arrival
 	tally   *sweep.Tally
-	since   moment // a replay skips an event that was replayed since
+	guard   replayGuard
 
 	// What it has learned so far serves all of its events.
 	answer   *answer

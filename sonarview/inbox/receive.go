@@ -143,7 +143,7 @@ func (j *job) prepare(ctx context.Context, f *facts, d decision) (marks.Marker, 
 	r := run{record: f.record, name: f.task.name, kind: f.kind(), first: !f.marks.has(f.task.name), source: fromCheck, delivery: d.source}
 	switch {
 	case j.cause == byReplay:
-		return j.tables.rerun(ctx, r, j.since), nil
+		return j.tables.rerun(ctx, r, j.guard), nil
 	case d.source == nil && j.cause == byRelease:
 		r.source = fromPerson
 	case d.source != nil:

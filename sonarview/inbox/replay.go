@@ -32,7 +32,7 @@ func (b *Inbox) Replay(ctx context.Context, ref string, t events.Type) error {
 		}
 		marked := slices.Compact(slices.Sorted(slices.Values(f.marks.ofType(t))))
 		j := p.job(r.Token, byReplay, tally)
-		j.since = whenever
+		j.guard = replayGuard{since: math.MaxInt64}
 		names, err := j.trueEvents(ctx, r, t, marked, func(e events.Event) bool { return len(marked) == 0 || f.marks.marked(e) })
 		if len(names) == 0 && err == nil {
 			return nothingToReplay(t)
@@ -42,11 +42,11 @@ func (b *Inbox) Replay(ctx context.Context, ref string, t events.Type) error {
 	return err
 }
 
-// These values of job.since let a replay run only an event that was never replayed, or any.
-const (
-	onlyOnce moment = 0
-	whenever moment = math.MaxInt64
-)
+// replayGuard says which events a replay skips. It is tested under the mark's lock.
+type replayGuard struct {
+	since  moment // those that were replayed then or later
+	marked bool   // those that have a mark
+}
 
 func nothingToReplay(t events.Type) error {
 	return fmt.Errorf("inbox: there is no %s to replay: no proven delivery is stored, and the API shows none", t)
@@ -65,7 +65,7 @@ func (b *Inbox) RunIgnored(ctx context.Context, ref string, t events.Type) (Repo
 			return err
 		}
 		j := p.job(r.Token, byReplay, tally)
-		j.since = onlyOnce // A run that wins the mark's lock stops the other.
+		j.guard = replayGuard{marked: true} // A receiver that started before Done may yet commit.
 		names, err := j.trueEvents(ctx, r, t, nil, func(e events.Event) bool { return !f.marks.marked(e) })
 		if len(names) == 0 && err == nil && len(f.marks.ofType(t)) == 0 {
 			return nothingToReplay(t)
@@ -165,7 +165,7 @@ type Selection struct {
 
 func (s Selection) since() moment {
 	if s.Since.IsZero() {
-		return onlyOnce
+		return 0
 	}
 	return s.Since.UnixMicro()
 }
@@ -198,7 +198,7 @@ func (b *Inbox) ReplayAll(ctx context.Context, s Selection) (Report, error) {
 			if selected++; !s.DryRun {
 				yield(func(tally *sweep.Tally) error {
 					j := p.job(e.token, byReplay, tally)
-					j.since, tally.Checked = s.since(), 1
+					j.guard, tally.Checked = replayGuard{since: s.since()}, 1
 					return j.replay(ctx, e.name)
 				}, nil)
 			}

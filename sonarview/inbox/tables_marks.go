@@ -84,12 +84,13 @@ func (m *firstRun) Write(ctx context.Context, tx database.Session, started bool)
 	return rows > 0, err
 }
 
-// rerun locks an event's mark, or makes it, unless the event was replayed since a moment.
+// rerun locks an event's mark, or makes it, unless its guard skips the event.
 type rerun struct{ args args }
 
-func (t *tables) rerun(ctx context.Context, r run, since moment) marks.Marker {
+func (t *tables) rerun(ctx context.Context, r run, guard replayGuard) marks.Marker {
 	a := t.with(actionArgs(ctx, r.record.Token, Action{Kind: ActionReplay, Type: r.kind}))
-	a["mark"], a["since"], a["started"], a["revision"] = r.name, since, true, r.record.revision
+	a["mark"], a["started"], a["revision"] = r.name, true, r.record.revision
+	a["since"], a["skip_marked"] = guard.since, guard.marked
 	a["paired"] = r.first // A mark with no line in the history is from before the upgrade.
 	return rerun{a}
 }
@@ -98,13 +99,13 @@ func (t *tables) rerun(ctx context.Context, r run, since moment) marks.Marker {
 const mayReplay = ` (e.replayed_at = 0 OR e.replayed_at < @since) `
 
 func (m rerun) Look(ctx context.Context, s database.Session) (bool, error) {
-	replayed, err := database.Select(ctx, s, `SELECT 1 FROM sonarsign_events e WHERE`+thisEnvelope+`AND event = @mark AND NOT`+mayReplay,
-		m.args, database.Column[int])
-	return len(replayed) == 0, err
+	skipped, err := database.Select(ctx, s, `SELECT 1 FROM sonarsign_events e WHERE`+thisEnvelope+`AND event = @mark AND NOT`+mayReplay+`
+		UNION ALL SELECT 1 FROM sonarsign_marks WHERE`+thisEnvelope+`AND event = @mark AND @skip_marked`, m.args, database.Column[int])
+	return len(skipped) == 0, err
 }
 
 func (m rerun) Write(ctx context.Context, tx database.Session, _ bool) (bool, error) {
-	if _, err := tx.Exec(ctx, insertMark+`DO UPDATE SET done_at = sonarsign_marks.done_at`, m.args); err != nil {
+	if rows, err := tx.Exec(ctx, insertMark+`DO UPDATE SET done_at = sonarsign_marks.done_at WHERE NOT @skip_marked`, m.args); rows == 0 {
 		return false, err
 	}
 	rows, err := tx.ExecWith(ctx, `INSERT INTO sonarsign_events AS e (name, envelope, event, type, source, paired, processed_at, replayed_at)

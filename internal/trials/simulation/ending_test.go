@@ -136,8 +136,12 @@ func isAbout(p inbox.Problem, e event) bool {
 func (w *world) explains(d *document, p inbox.Problem) bool {
 	isWrong := d.seen.ID == wrongNumber || d.seen.ExternalID != d.externalID
 	switch p.Kind {
-	case inbox.ProblemReceiverFailed, inbox.ProblemReceiverStuck:
+	case inbox.ProblemReceiverFailed:
 		return d.hasBugIn(p.Type) && !d.done
+	case inbox.ProblemReceiverStuck:
+		// One delivery can carry both events of a completion, so when they are due together, one waits for the other.
+		twinIsSlow := endings[p.Type] == events.StatusCompleted && endings[d.bugIn] == events.StatusCompleted && (d.bug == hangs || d.bug == ignoresTime)
+		return (d.hasBugIn(p.Type) || twinIsSlow) && !d.done
 	case inbox.ProblemReceiverRefused:
 		return d.refused && !d.done
 	case inbox.ProblemCompletionSkipped:
