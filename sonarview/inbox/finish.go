@@ -145,6 +145,9 @@ func (j *job) wakeOthers(ctx context.Context, f *facts, d decision) error {
 	if d.problem == ProblemCompletionSkipped && j.rules.takes(events.TypeDocSigned) { // The receiver may act on that one instead.
 		return j.tables.wantTask(ctx, j.token, signedName)
 	}
+	if f.task.name == signedName && j.cause != byArrival && (d.outcome == OutcomeProcessed || d.outcome == OutcomeDuplicate) {
+		return j.tables.wakeSkipped(ctx, j.token) // The skip of its twin is now no failure.
+	}
 	if f.record == nil || d.state != "" || !isEnding(f.kind()) || d.outcome == OutcomeRejected {
 		return nil
 	}

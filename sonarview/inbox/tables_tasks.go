@@ -120,6 +120,15 @@ func (t *tables) wakeUnconfirmed(ctx context.Context, token string) error {
 	return err
 }
 
+// wakeSkipped makes due a completion that the receiver skipped.
+func (t *tables) wakeSkipped(ctx context.Context, token string) error {
+	a := about(token)
+	a["task"], a["stamp"] = completedName, newStamp()
+	_, err := t.exec(ctx, "waking the completion", `UPDATE sonarsign_tasks SET due_at = @now, stamp = @stamp
+		WHERE`+thisTask+`AND problem = 'completion_skipped' AND state <> 'stopped'`, a)
+	return err
+}
+
 // lease says which tasks a worker may take, and for how long.
 type lease struct {
 	until, horizon moment

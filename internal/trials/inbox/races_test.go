@@ -12,6 +12,7 @@ import (
 	"github.com/sonarview-go/sonarsign/internal/testkit"
 	"github.com/sonarview-go/sonarsign/internal/trials/rig"
 	"github.com/sonarview-go/sonarsign/sonarview/inbox"
+	"github.com/sonarview-go/sonarsign/webhook"
 )
 
 func TestADeliveryWhoseTwinRanGetsNo200UntilItIsStored(t *testing.T) {
@@ -81,5 +82,24 @@ func TestALeaseFromAClockThatRanAheadDelaysNoCheck(t *testing.T) {
 
 		w.ahead.Store(int64(day + 2*time.Hour))
 		testkit.Equal(t, w.check().Checked, 1)
+	})
+}
+
+func TestASkippedCompletionIsNoProblemOnceItsDocSignedHasRun(t *testing.T) {
+	onlySigned := func(w *world) webhook.Receiver {
+		return &webhook.Router{DocSigned: func(ctx context.Context, e *events.DocSigned) error { return w.Receive(ctx, e) }}
+	}
+	onEachStore(t, setup{stores: bothDatabases, proven: true, receiver: onlySigned}, func(t *testing.T, w *world) {
+		r := w.loan("loan-1")
+		w.failWith(errBug)
+		w.must(w.Complete(r.ID))
+		w.SetEndpoint("")
+		w.checkFor(3*day, day)
+
+		w.failWith(nil)
+		rig.Exec(t, w.db, `UPDATE sonarsign_tasks SET due_at = 1 WHERE task = 'doc_signed'`) // Jitter has made it the first.
+		w.checkFor(2*time.Minute, time.Minute)
+		testkit.Equal(t, w.effectsOf(events.TypeDocSigned), times(1, r))
+		w.wantHealthy()
 	})
 }
