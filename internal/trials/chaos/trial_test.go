@@ -228,7 +228,8 @@ func plan(f *fleet, sister *sister, d *downloads, random *rand.Rand, kills int, 
 			f.crashWhen(func() bool { return d.stalled.Load() > 0 }, func() { d.stalling.Store(false) })
 		}, func() {
 			known := len(f.temporaryFiles())
-			f.crashWhen(func() bool { return len(f.temporaryFiles()) > known }, func() { *halfWritten += len(f.temporaryFiles()) - known })
+			added := func() int { return max(len(f.temporaryFiles())-known, 0) } // A check may remove older ones meanwhile.
+			f.crashWhen(func() bool { return added() > 0 }, func() { *halfWritten += added() })
 		})
 	}
 	rotations := 0
