@@ -49,17 +49,21 @@ func (v *visit) showProgress(p progress, cursor ...string) error {
 func (v *visit) isBulk() bool { return v.query.Has("kind") }
 
 // bulkKind returns the query's kind of problem, if the action is one of its remedies in bulk.
-func (v *visit) bulkKind(a action) (inbox.ProblemKind, int, error) {
-	kind, count, err := v.chosenKind()
-	if err == nil && (!a.inBulk || !slices.Contains(remedies[kind], v.query.Get("page"))) {
-		err = refusal{http.StatusNotFound, "no_page"}
+func (v *visit) bulkKind(a action) (inbox.ProblemKind, error) {
+	kind := inbox.ProblemKind(v.query.Get("kind"))
+	if !a.inBulk || !slices.Contains(remedies[kind], v.query.Get("page")) {
+		return "", refusal{http.StatusNotFound, "no_page"}
 	}
-	return kind, count, err
+	return kind, nil
 }
 
 func (v *visit) confirmInBulk(a action) error {
 	shownAt, name := v.opts.Now(), v.query.Get("page")
-	kind, count, err := v.bulkKind(a)
+	kind, err := v.bulkKind(a)
+	if err != nil {
+		return err
+	}
+	count, err := v.countProblems(kind)
 	if err != nil {
 		return err
 	}
@@ -74,7 +78,7 @@ func (v *visit) confirmInBulk(a action) error {
 }
 
 func (v *visit) performInBulk(a action) error {
-	kind, _, err := v.bulkKind(a)
+	kind, err := v.bulkKind(a)
 	if err != nil {
 		return err
 	}

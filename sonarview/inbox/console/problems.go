@@ -70,18 +70,17 @@ func (v *visit) group(kind inbox.ProblemKind, count, skip, most int) (group, err
 	return g, nil
 }
 
-// chosenKind returns the kind that the query names, and how many problems it has.
-func (v *visit) chosenKind() (inbox.ProblemKind, int, error) {
-	kind := inbox.ProblemKind(v.query.Get("kind"))
-	if remedies[kind] == nil {
-		return "", 0, refusal{http.StatusNotFound, "no_page"}
-	}
+func (v *visit) countProblems(kind inbox.ProblemKind) (int, error) {
 	health, err := v.box.Health(v.ctx)
-	return kind, health.Problems[kind], err
+	return health.Problems[kind], err
 }
 
 func (v *visit) showProblems() error {
-	kind, count, err := v.chosenKind()
+	kind := inbox.ProblemKind(v.query.Get("kind"))
+	if remedies[kind] == nil {
+		return refusal{http.StatusNotFound, "no_page"}
+	}
+	count, err := v.countProblems(kind)
 	if err != nil {
 		return err
 	}
