@@ -13,6 +13,10 @@ import (
 // ErrBusy is work that got no connection in time, and so did not start.
 var ErrBusy = errors.New("dedupe: every database connection is busy, so the receiver was not started; if this goes on, make the pool larger")
 
+// BusyTries is how many waits that end in [ErrBusy] make up a context's whole time. Work
+// that no provider will send again tries that often.
+const BusyTries = 10
+
 // Finishing returns the context for a write that records what has happened. It
 // outlasts ctx: work that succeeded at its deadline still needs its mark.
 func Finishing(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -100,7 +104,7 @@ func (db *DB) acquire(ctx context.Context, impatient bool) (conn Conn, err error
 	// A receiver that starts late is cancelled in the middle of its work.
 	if deadline, ok := ctx.Deadline(); ok && impatient {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, time.Until(deadline)/10, ErrBusy)
+		ctx, cancel = context.WithTimeoutCause(ctx, time.Until(deadline)/BusyTries, ErrBusy)
 		defer cancel()
 		defer func() {
 			if err != nil && errors.Is(context.Cause(ctx), ErrBusy) {

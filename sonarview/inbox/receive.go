@@ -42,7 +42,7 @@ func (j *job) receive(ctx context.Context, f *facts, d decision) decision {
 
 	// With no sender to try again, it waits a whole timeout for a connection, a tenth at a time.
 	err = j.call(ctx, run)
-	for try := 1; try < 10 && j.cause != byArrival && !started.Load() && errors.Is(err, database.ErrBusy); try++ {
+	for try := 1; try < database.BusyTries && j.cause != byArrival && !started.Load() && errors.Is(err, database.ErrBusy); try++ {
 		err = j.call(ctx, run)
 	}
 	if !started.Load() {

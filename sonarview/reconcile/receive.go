@@ -19,12 +19,8 @@ type recipient struct {
 	caller   usercode.Caller
 }
 
-// triesWhileBusy lets an event wait a whole timeout for a connection, a tenth at
-// a time. Here no provider will try again.
-const triesWhileBusy = 10
-
 func (r *recipient) receive(ctx context.Context, e events.Event) (duplicate bool, err error) {
-	for range triesWhileBusy {
+	for range database.BusyTries {
 		var seen usercode.Receipt
 		err = r.caller.Call(context.WithValue(ctx, usercode.ReceiptKey{}, &seen), e.Common().Token,
 			func(ctx context.Context) error { return r.receiver.Receive(ctx, e) })
