@@ -113,6 +113,6 @@ func (j *job) trackAdopted(ctx context.Context, r Request) error {
 
 // fellThrough reports whether a signature request is known to have ended without being completed.
 func fellThrough(status events.Status, endings eventList) bool {
-	completed := status == events.StatusCompleted || endings.has(completedName) || endings.has(signedName)
-	return !completed && (status.Final() || hasEnding(endings))
+	completed := status == events.StatusCompleted || endings.hasCompletion()
+	return !completed && (status.Final() || endings.hasEnding())
 }

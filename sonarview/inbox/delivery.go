@@ -123,6 +123,13 @@ func (l eventList) has(name string) bool {
 	return l != "" && slices.Contains(strings.Fields(string(l)), name)
 }
 
+// hasCompletion takes a doc_signed for the completion that it reports.
+func (l eventList) hasCompletion() bool { return l.has(completedName) || l.has(signedName) }
+
+func (l eventList) hasEnding() bool {
+	return l.hasCompletion() || l.has(string(events.TypeDocCanceled)) || l.has(string(events.TypeDocExpired))
+}
+
 func (l eventList) ofType(t events.Type) []string {
 	return slices.DeleteFunc(strings.Fields(string(l)), func(name string) bool { return typeOf(name) != t })
 }

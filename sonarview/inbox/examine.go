@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/sonarview-go/sonarsign/events"
 	"github.com/sonarview-go/sonarsign/internal/database"
@@ -53,7 +52,7 @@ func (j *job) compare(ctx context.Context, f *facts) (d decision, eventErr error
 	}
 	j.answer = j.ask(ctx, f.record)
 	switch err := j.rules.misfit(f.record, j.answer); {
-	case isNotFound(err) && hasEnding(f.marks): // The provider may delete what has ended.
+	case isNotFound(err) && f.marks.hasEnding(): // The provider may delete what has ended.
 		if err := j.tables.saveAnswer(ctx, j.token, "", true, j.imported); err != nil {
 			return apiFailure(err), nil
 		}
@@ -103,18 +102,8 @@ func (j *job) closeIfEnded(ctx context.Context, stayOpen decision) decision {
 	switch {
 	case err != nil:
 		return apiFailure(err)
-	case hasEnding(endings):
+	case endings.hasEnding():
 		return over(OutcomeProcessed, nil)
 	}
 	return stayOpen
-}
-
-// hasEnding takes a doc_signed for the completion that it reports.
-func hasEnding(list eventList) bool {
-	for name := range strings.FieldsSeq(string(list)) {
-		if isEnding(typeOf(name)) || name == signedName {
-			return true
-		}
-	}
-	return false
 }

@@ -45,7 +45,7 @@ func (j *job) isCompleted(ctx context.Context, r *record) (bool, error) {
 	switch {
 	case err != nil:
 		return false, err
-	case endings.has(completedName), endings.has(signedName):
+	case endings.hasCompletion():
 		return true, nil
 	case j.answer == nil && r.Done && j.rules.canAsk(r): // No check asks about one that is Done.
 		j.answer = j.ask(ctx, r)
