@@ -5,14 +5,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/sonarview-go/sonarsign/sonarview/internal/atomicfile"
 )
 
 // profileTarget is where check -write saves the profile.
 type profileTarget struct {
-	path  string
-	isNew bool
+	path string
+	mode fs.FileMode // 0 if the file exists, and keeps its own
 }
 
 // findProfileTarget returns nil for no path. A file that exists keeps its
@@ -26,7 +24,7 @@ func findProfileTarget(path string) (*profileTarget, error) {
 	case path == "-", err == nil && !info.Mode().IsRegular():
 		return nil, usagef("-write needs the name of an ordinary file, such as profile.json, and %s is not one", path)
 	case errors.Is(err, fs.ErrNotExist):
-		return &profileTarget{path: path, isNew: true}, nil
+		return &profileTarget{path: path, mode: 0o644}, nil // A profile holds no secret, and the service must read it.
 	case err == nil:
 		path, err = filepath.EvalSymlinks(path)
 	}
@@ -36,15 +34,4 @@ func findProfileTarget(path string) (*profileTarget, error) {
 	return &profileTarget{path: path}, nil
 }
 
-func (t *profileTarget) save(profile []byte) error {
-	if err := os.MkdirAll(filepath.Dir(t.path), 0o700); err != nil {
-		return err
-	}
-	return atomicfile.Write(t.path, func(file *os.File) error {
-		_, err := file.Write(profile)
-		if err == nil && t.isNew {
-			err = file.Chmod(0o644) // A profile holds no secret, and the service must read it.
-		}
-		return err
-	})
-}
+func (t *profileTarget) save(profile []byte) error { return replaceFile(t.path, profile, t.mode) }

@@ -62,7 +62,7 @@ func (f *stateFile) write(provider *sonarviewtest.Server) error {
 	}
 	f.room = 0 // After a failure, the file lacks changes that the provider will not give again.
 	whole := provider.Save()
-	if err := replaceFile(f.path, whole); err != nil {
+	if err := replaceFile(f.path, whole, 0); err != nil {
 		return fmt.Errorf("the sandbox could not be saved: %w; choose another file with -state", err)
 	}
 	f.room = len(whole)
@@ -86,13 +86,17 @@ func appendFile(path string, data []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-// replaceFile leaves either the old content or the new.
-func replaceFile(path string, data []byte) error {
+// replaceFile leaves either the old content or the new. With a mode of 0, the file keeps
+// its permissions, and a new one is private.
+func replaceFile(path string, data []byte, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
 	return atomicfile.Write(path, func(file *os.File) error {
 		_, err := file.Write(data)
+		if err == nil && mode != 0 {
+			err = file.Chmod(mode)
+		}
 		return err
 	})
 }
